@@ -1,0 +1,1 @@
+"""What every Deputy service shares: messages, the bus, sealing, settings and telemetry."""

@@ -1,0 +1,253 @@
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar, get_args
+
+from faststream.nats import NatsBroker
+from msgspec import Raw, msgpack
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+from nats.errors import Error as NatsError
+from nats.js.errors import APIError, NotFoundError
+from opentelemetry.trace import SpanKind
+
+from deputy.bus import streams
+from deputy.bus.consumers import Batcher, Consumer, Worker
+from deputy.bus.wire import TooNew, Wire
+from deputy.faults import INTERNAL, Fault, Problem, StartupError, Unavailable
+from deputy.messages.base import Message, Question
+from deputy.tasks import Tasks
+from deputy.telemetry import span
+
+A = TypeVar("A")
+M = TypeVar("M", bound=Message)
+Q = TypeVar("Q", bound=Question[Any])
+log = logging.getLogger(__name__)
+
+PATIENCE = 25.0  # outlasts a restart, and a transaction that a killed process left open
+FIRST_WAIT = 2.0
+_WRONG_LAST_SEQUENCE = 10071
+
+
+class Conflict(Exception):
+    """Someone else appended to the subject first."""
+
+
+class Answer(Message, frozen=True):
+    subject = "answer"
+
+    value: Raw
+    problem: Problem | None
+
+
+class Bus:
+    def __init__(self, broker: NatsBroker, connection: Client, wire: Wire) -> None:
+        self._broker = broker
+        self._connection = connection
+        self._wire = wire
+        self._consumers: list[Consumer[Any]] = []
+        self._served: list[Subscription] = []
+        self._answering = Tasks()
+        self.jetstream = connection.jetstream()
+        self.on_reconnect: list[Callable[[], Awaitable[None]]] = []
+
+    @staticmethod
+    async def connect(url: str, name: str) -> "Bus":
+        async def report(error: Exception) -> None:
+            log.info("NATS: %r", error)
+
+        async def reconnected() -> None:
+            for hook in bus.on_reconnect:
+                bus._answering.spawn(hook())  # type: ignore[arg-type]
+
+        broker = NatsBroker(
+            url,
+            name=f"deputy-{name}",
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=1,
+            error_cb=report,
+            reconnected_cb=reconnected,
+            apply_types=False,
+            logger=None,
+        )
+        try:
+            async with asyncio.timeout(10):
+                await broker.start()
+        except (TimeoutError, NatsError):
+            raise StartupError(
+                "NATS does not answer at DEPUTY_NATS_URL, or refuses its credentials."
+            ) from None
+        connection = await broker.connect()
+        jetstream = connection.jetstream()
+        await streams.declare(jetstream)
+        bus = Bus(broker, connection, Wire(await jetstream.object_store(streams.PAYLOADS)))
+        return bus
+
+    @property
+    def connected(self) -> bool:
+        return self._connection.is_connected
+
+    @property
+    def closed(self) -> bool:
+        return self._connection.is_closed
+
+    async def finish_work(self, grace: float) -> None:
+        """Takes no more work, and gives what has begun `grace` seconds to finish."""
+        await asyncio.gather(*(consumer.stop(grace) for consumer in self._consumers))
+        for subscription in self._served:
+            await subscription.unsubscribe()
+        await self._answering.stop(grace)
+        self._consumers, self._served = [], []
+
+    async def close(self) -> None:
+        await self.finish_work(0)
+        await self._connection.close()
+
+    # Durable messages
+
+    async def publish(self, message: Message, address: str, *, id: str) -> None:
+        """Returns once the message is stored. A repeat of `id` within two minutes is dropped."""
+        await self._store(message, address, {"Nats-Msg-Id": f"{address}.{id}"})
+
+    async def append(self, message: Message, address: str, *, after: int) -> int:
+        """Stores the message only if `after` is the last position on its subject (0 for none)."""
+        return await self._store(message, address, {"Nats-Expected-Last-Subject-Sequence": str(after)})
+
+    async def read(self, stream: str, kind: type[M], at: str | int) -> tuple[M, int] | None:
+        """The last message at an address, or the one at a position, with its position."""
+
+        async def attempt(_: float) -> tuple[M, int] | None:
+            try:
+                if isinstance(at, str):
+                    stored = await self.jetstream.get_last_msg(stream, f"{kind.subject}.{at}")
+                else:
+                    stored = await self.jetstream.get_msg(stream, at)
+            except NotFoundError:
+                return None
+            message, _envelope = await self._wire.unpack(stored.data or b"", [kind])
+            return message, stored.seq or 0
+
+        return await persist(attempt, "message bus")
+
+    async def work(
+        self, queue: streams.Queue, kind: type[M], handle: Callable[[M, int], Awaitable[None]], capacity: int
+    ) -> None:
+        """Calls `handle` with each message and the number of its delivery, which starts at 1."""
+        worker = Worker(self._connection, self._wire, queue, [kind])
+        await worker.start(handle, capacity)
+        self._consumers.append(worker)
+
+    async def consume(
+        self, queue: streams.Queue, kinds: Sequence[type[M]], handle: Callable[[list[M]], Awaitable[None]]
+    ) -> None:
+        batcher = Batcher(self._connection, self._wire, queue, kinds)
+        await batcher.start(handle, self._broker)
+        self._consumers.append(batcher)
+
+    async def _store(self, message: Message, address: str, headers: dict[str, str]) -> int:
+        async def attempt(wait: float) -> int:
+            data = await self._wire.pack(message)
+            try:
+                ack = await self.jetstream.publish(
+                    f"{message.subject}.{address}", data, wait, headers=headers
+                )
+            except APIError as error:
+                if error.err_code == _WRONG_LAST_SEQUENCE:
+                    raise Conflict from None
+                raise
+            return ack.seq
+
+        return await persist(attempt, "message bus")
+
+    # Questions
+
+    async def ask(self, question: Question[A], address: str = "", *, patience: float = PATIENCE) -> A:
+        """Raises the answerer's Fault, or Unavailable if nobody answers within `patience` seconds."""
+        subject = _subject(question, address)
+
+        async def attempt(wait: float) -> Answer:
+            reply = await self._connection.request(subject, await self._wire.pack(question), wait)
+            answer, envelope = await self._wire.unpack(reply.data, [Answer])
+            await self._wire.release(envelope)
+            return answer
+
+        answer = await persist(attempt, f"{address or subject.split('.')[1]} service", patience)
+        if answer.problem:
+            raise Fault.of(answer.problem)
+        value: A = _answer_decoder(type(question)).decode(answer.value)
+        return value
+
+    async def serve(
+        self, kind: type[Q], handle: Callable[[Q], Awaitable[Any]], *, address: str = "", poll: bool = False
+    ) -> None:
+        """One replica answers each question. In a `poll` all are asked, and only a true answer is sent."""
+
+        async def answer(request: Msg) -> None:
+            value, problem = None, None
+            try:
+                question, envelope = await self._wire.unpack(request.data, [kind])
+                await self._wire.release(envelope)
+                with span(kind.subject, SpanKind.SERVER, envelope.trace):
+                    value = await handle(question)
+            except (Unavailable, TooNew) as error:
+                log.warning("Left %s to be asked again: %r", kind.subject, error)
+                return
+            except Fault as fault:
+                problem = fault.problem
+            except Exception:
+                log.exception("%s failed", kind.subject)
+                problem = INTERNAL
+            if value or not poll:
+                reply = Answer(Raw(msgpack.encode(value)), problem)
+                await self._connection.publish(request.reply, await self._wire.pack(reply))
+
+        async def receive(request: Msg) -> None:
+            self._answering.spawn(answer(request))
+
+        group = "" if poll else "replicas"
+        self._served.append(await self._connection.subscribe(_subject(kind, address), group, receive))
+
+    # Notices: not stored, not traced, and heard by every listener
+
+    async def tell(self, message: Message, address: str = "") -> None:
+        try:
+            await self._connection.publish(_subject(message, address), await self._wire.pack(message))
+        except NatsError as error:
+            log.warning("Dropped %s: %r", message.subject, error)
+
+    async def listen(self, kind: type[M], hear: Callable[[M], None], address: str = "") -> None:
+        async def receive(notice: Msg) -> None:
+            try:
+                message, envelope = await self._wire.unpack(notice.data, [kind])
+                hear(message)
+                if address:
+                    await self._wire.release(envelope)
+            except Exception:
+                log.exception("%s failed", kind.subject)
+
+        await self._connection.subscribe(_subject(kind, address), cb=receive)
+
+
+async def persist(attempt: Callable[[float], Awaitable[A]], part: str, patience: float = PATIENCE) -> A:
+    """Repeats `attempt`, telling it how long to wait for a reply, until it gets one."""
+    deadline, wait = time.monotonic() + patience, FIRST_WAIT
+    while (left := deadline - time.monotonic()) > 0:
+        try:
+            return await attempt(min(wait, left))
+        except TimeoutError:
+            wait *= 2  # the other side may be slow rather than gone
+        except NatsError:
+            await asyncio.sleep(0.1)
+    raise Unavailable(part)
+
+
+def _subject(message: Message | type[Message], address: str) -> str:
+    return f"{message.subject}.{address}" if address else message.subject
+
+
+@cache
+def _answer_decoder(kind: Any) -> msgpack.Decoder[Any]:
+    return msgpack.Decoder(get_args(kind.__orig_bases__[0])[0] or type(None))

@@ -1,0 +1,192 @@
+"""Durable delivery: heartbeats while a handler works, delayed retry, and dead letters."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from faststream import AckPolicy
+from faststream.nats import JStream, NatsBroker, PullSub
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.errors import Error as NatsError
+from opentelemetry.trace import SpanKind
+from prometheus_client import Counter
+
+from deputy.bus.streams import ACK_SECONDS, Queue
+from deputy.bus.wire import Envelope, TooNew, Unreadable, Wire
+from deputy.faults import Unavailable
+from deputy.messages.base import Message
+from deputy.tasks import Tasks
+from deputy.telemetry import span
+
+M = TypeVar("M", bound=Message)
+log = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 5
+FIRST_DELAY = 0.25
+MAX_DELAY = 10
+BATCH_SIZE = 500
+BATCH_PAUSE = 0.1
+PULL_SECONDS = 2
+DELIVERIES = Counter("deputy_bus_deliveries", "Durable messages handled", ["queue", "outcome"])
+
+
+class Consumer(Generic[M]):
+    def __init__(self, connection: Client, wire: Wire, queue: Queue, kinds: Sequence[type[M]]) -> None:
+        self._connection = connection
+        self._wire = wire
+        self._queue = queue
+        self._kinds = kinds
+        self._held: dict[str, Msg] = {}
+        self._upkeep = Tasks()
+        self._upkeep.repeat(self._heartbeat, ACK_SECONDS / 4)
+        self._done = DELIVERIES.labels(queue.name, "done")
+
+    async def stop(self, grace: float) -> None:
+        await self._upkeep.stop()
+
+    async def _heartbeat(self) -> None:
+        for delivery in list(self._held.values()):
+            await delivery.in_progress()
+
+    async def _read(self, delivery: Msg) -> tuple[M, Envelope] | None:
+        self._held[delivery.reply] = delivery
+        try:
+            return await self._wire.unpack(delivery.data, self._kinds)
+        except Exception as error:
+            await self._fail(delivery, error)
+            return None
+
+    async def _finish(self, delivery: Msg) -> None:
+        del self._held[delivery.reply]
+        self._done.inc()
+        await delivery.ack()
+
+    async def _fail(self, delivery: Msg, error: Exception) -> None:
+        del self._held[delivery.reply]
+        attempt = delivery.metadata.num_delivered
+        # An outage or an upgrade is not the message's fault, however long it lasts.
+        blameless = isinstance(error, Unavailable | TooNew | NatsError)
+        if blameless or (attempt < MAX_ATTEMPTS and not isinstance(error, Unreadable)):
+            log.warning("Will retry %s: %r", delivery.subject, error)
+            DELIVERIES.labels(self._queue.name, "retried").inc()
+            await delivery.nak(min(FIRST_DELAY * 2 ** min(attempt - 1, 10), MAX_DELAY))
+            return
+        log.error("Moved %s to dead letters", delivery.subject, exc_info=error)
+        subject = f"dead.{self._queue.name}.{delivery.subject}"
+        headers = {"Deputy-Error": type(error).__name__}
+        await self._connection.jetstream().publish(subject, delivery.data, headers=headers)
+        DELIVERIES.labels(self._queue.name, "dead").inc()
+        await delivery.ack()
+
+
+class Worker(Consumer[M]):
+    """Long jobs, up to `capacity` at a time. It asks only for as many as it can start at once.
+
+    FastStream's pull subscribers would wait for the slowest job of a batch, or hold jobs unstarted.
+    """
+
+    async def start(self, handle: Callable[[M, int], Awaitable[None]], capacity: int) -> None:
+        self._handle = handle
+        self._capacity = capacity
+        self._jobs, self._intake = Tasks(), Tasks()
+        self._asked_for = 0
+        self._pull_over, self._job_over = asyncio.Event(), asyncio.Event()
+        self._inbox = await self._connection.subscribe(self._connection.new_inbox(), cb=self._receive)
+        self._intake.repeat(self._pull, 0)
+
+    async def stop(self, grace: float) -> None:
+        await self._intake.stop()
+        await self._inbox.unsubscribe()
+        await self._jobs.stop(grace)
+        for unfinished in list(self._held.values()):
+            await unfinished.nak()
+        await super().stop(grace)
+
+    async def _pull(self) -> None:
+        while len(self._jobs) >= self._capacity:
+            self._job_over.clear()
+            await self._job_over.wait()
+        self._asked_for = self._capacity - len(self._jobs)
+        self._pull_over.clear()
+        await self._connection.publish(
+            f"$JS.API.CONSUMER.MSG.NEXT.{self._queue.stream}.{self._queue.name}",
+            msgspec.json.encode({"batch": self._asked_for, "expires": PULL_SECONDS * 10**9}),
+            reply=self._inbox.subject,
+        )
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._pull_over.wait(), PULL_SECONDS + 1)
+
+    async def _receive(self, delivery: Msg) -> None:
+        if not delivery.reply:  # a status: after any but "expired", let the wait run out before asking again
+            if (delivery.headers or {}).get("Status") == "408":
+                self._pull_over.set()
+            return
+        self._jobs.spawn(self._work(delivery)).add_done_callback(lambda _: self._job_over.set())
+        self._asked_for -= 1
+        if self._asked_for <= 0:
+            self._pull_over.set()
+
+    async def _work(self, delivery: Msg) -> None:
+        if not (read := await self._read(delivery)):
+            return
+        message, envelope = read
+        try:
+            with span(f"process {message.subject}", SpanKind.CONSUMER, envelope.trace):
+                await self._handle(message, delivery.metadata.num_delivered)
+        except Exception as error:
+            await self._fail(delivery, error)
+        else:
+            await self._finish(delivery)
+            await self._wire.release(envelope)
+
+
+class Batcher(Consumer[M]):
+    """Short jobs, handled many at a time."""
+
+    async def start(self, handle: Callable[[list[M]], Awaitable[None]], broker: NatsBroker) -> None:
+        async def undecoded(batch: Any) -> Any:
+            return batch.raw_message
+
+        self._handle = handle
+        self._subscriber = broker.subscriber(
+            self._queue.subject,
+            durable=self._queue.name,
+            stream=JStream(self._queue.stream, declare=False),
+            pull_sub=PullSub(BATCH_SIZE, timeout=BATCH_PAUSE * 3, batch=True),
+            ack_policy=AckPolicy.MANUAL,
+            decoder=undecoded,
+            no_reply=True,
+        )
+        self._subscriber(self._receive)
+        await self._subscriber.start()
+
+    async def stop(self, grace: float) -> None:
+        await self._subscriber.stop()
+        await super().stop(grace)
+
+    async def _receive(self, deliveries: list[Msg]) -> None:
+        batch = [(delivery, *read) for delivery in deliveries if (read := await self._read(delivery))]
+        if batch:
+            await self._work(batch)
+        if len(deliveries) < BATCH_SIZE:
+            await asyncio.sleep(BATCH_PAUSE)  # lets the next batch build up
+
+    async def _work(self, batch: list[tuple[Msg, M, Envelope]]) -> None:
+        try:
+            with ExitStack() as spans:
+                for _, message, envelope in batch:
+                    spans.enter_context(span(f"process {message.subject}", SpanKind.CONSUMER, envelope.trace))
+                await self._handle([message for _, message, _ in batch])
+        except Exception as error:
+            for item in batch:
+                if len(batch) == 1 or isinstance(error, Unavailable):
+                    await self._fail(item[0], error)
+                else:
+                    await self._work([item])  # one bad message must not hold back the rest
+        else:
+            for delivery, _, _ in batch:
+                await self._finish(delivery)

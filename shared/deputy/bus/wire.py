@@ -1,0 +1,79 @@
+"""Messages as bytes: an envelope with the kind, version and trace context, then the body."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from cryptography.exceptions import InvalidTag
+from msgspec import DecodeError, Raw, Struct, msgpack
+from nats.js.errors import NotFoundError
+from nats.js.object_store import ObjectStore
+
+from deputy.messages.base import Message, new_id
+from deputy.sealing import Key, new_key
+from deputy.telemetry import traceparent
+
+M = TypeVar("M", bound=Message)
+
+# NATS allows 1 MiB, and closes the connection if headers push a message past it.
+MAX_INLINE_BYTES = 900 << 10
+
+
+class Unreadable(Exception):
+    """No retry can help with this message."""
+
+
+class TooNew(Exception):
+    """Sent by a later release. During a rolling upgrade another replica can read it."""
+
+
+class Parked(Struct, array_like=True):
+    """A large body in the object store. Its one-time key keeps it unreadable in the store's files."""
+
+    name: str
+    key: bytes
+
+
+class Envelope(Struct, array_like=True):
+    kind: str
+    version: int
+    trace: str
+    body: Raw
+    parked: Parked | None = None
+
+
+_encode = msgpack.Encoder().encode
+_decode_envelope = msgpack.Decoder(Envelope).decode
+
+
+class Wire:
+    def __init__(self, payloads: ObjectStore) -> None:
+        self._payloads = payloads
+
+    async def pack(self, message: Message) -> bytes:
+        body, parked = _encode(message), None
+        if len(body) > MAX_INLINE_BYTES:
+            parked = Parked(new_id(), new_key())
+            await self._payloads.put(parked.name, Key(parked.key).seal(body))
+            body = _encode(None)
+        return _encode(Envelope(message.subject, message.version, traceparent(), Raw(body), parked))
+
+    async def unpack(self, data: bytes, kinds: Sequence[type[M]]) -> tuple[M, Envelope]:
+        try:
+            envelope = _decode_envelope(data)
+            kind = next((kind for kind in kinds if kind.subject == envelope.kind), None)
+            if kind is None or envelope.version > kind.version:
+                raise TooNew(f"{envelope.kind} version {envelope.version}")
+            body: bytes | Raw = envelope.body
+            if parked := envelope.parked:
+                stored = await self._payloads.get(parked.name)
+                body = Key(parked.key).open(stored.data or b"", bytes)
+            return msgpack.decode(body, type=kind), envelope
+        except (DecodeError, NotFoundError, InvalidTag) as error:
+            raise Unreadable(repr(error)) from error
+
+    async def release(self, envelope: Envelope) -> None:
+        """Frees the parked body of a message that has no other reader."""
+        if envelope.parked:
+            with suppress(NotFoundError):
+                await self._payloads.delete(envelope.parked.name)

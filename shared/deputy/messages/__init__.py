@@ -1,0 +1,1 @@
+"""Everything that crosses the bus, by the service that receives it."""

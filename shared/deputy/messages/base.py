@@ -1,0 +1,29 @@
+import secrets
+import time
+from typing import ClassVar, Generic, TypeVar
+
+from msgspec import Struct
+
+A = TypeVar("A")
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    """Adding a field with a default keeps `version`. A change that old readers would misread raises it."""
+
+    subject: ClassVar[str]
+    version: ClassVar[int] = 1
+
+
+class Question(Message, Generic[A], frozen=True):
+    """Answered with an `A`. It is asked again if no answer comes, so answering twice must be harmless."""
+
+
+class Ping(Question[bool], frozen=True):
+    """Is the addressed service ready?"""
+
+    subject = "ask.ping"
+
+
+def new_id() -> str:
+    """Starts with the time, which keeps database indexes appending."""
+    return f"{int(time.time()):08x}{secrets.token_hex(8)}"

@@ -1,0 +1,136 @@
+"""To and from the toolrunner."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from deputy.chat import ToolCall, ToolResult
+from deputy.codes import Decision
+from deputy.identity import Caller, Credential, Scope, Tier
+from deputy.messages.base import Message, Question
+
+
+class LendKey(Question[bytes], frozen=True):
+    subject = "ask.toolrunner.key"
+
+    scope: Scope
+
+
+class Identify(Question[Caller], frozen=True):
+    subject = "ask.toolrunner.identify"
+
+    credential: Credential
+
+
+class Versions(Message, frozen=True):
+    """Each environment's version. What was cached under an older one is stale."""
+
+    subject = "tell.versions"
+
+    versions: dict[str, int]
+
+
+class Endpoint(Struct, frozen=True):
+    operation: str
+    method: str
+    path: str
+    public: bool
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    tier: Tier
+    definition: bytes  # JSON: {name, description, parameters}
+
+
+class Catalog(Struct, frozen=True):
+    endpoints: list[Endpoint]
+    tools: list[Tool]
+
+
+class GetCatalog(Question[Catalog], frozen=True):
+    subject = "ask.toolrunner.catalog"
+
+
+class Performed(Struct, frozen=True):
+    data: bytes  # JSON
+    version: int
+
+
+class Perform(Question[Performed], frozen=True):
+    """A person's own request, which no gate holds."""
+
+    subject = "ask.toolrunner.perform"
+
+    id: str
+    operation: str
+    arguments: str  # JSON
+    credential: Credential | None
+    ip: str
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """The run that a call comes from."""
+
+    credential: Credential
+    run: str
+    workflow: str
+    ip: str
+    conversation: int | None = None
+
+
+class Ran(Struct, frozen=True):
+    results: list[ToolResult]
+    version: int
+
+
+class RunCalls(Question[Ran], frozen=True):
+    """Runs the calls of one reply. The results stop short at the first call that the gate holds."""
+
+    subject = "ask.toolrunner.run"
+
+    origin: Origin
+    calls: list[ToolCall]
+
+
+class Plan(Struct, frozen=True):
+    id: str
+    code: str
+    summary: list[str]  # Markdown lines
+
+
+class HoldCalls(Question[Plan | None], frozen=True):
+    """Puts the writes among these calls to the requester. There is no plan if all of them would fail."""
+
+    subject = "ask.toolrunner.hold"
+
+    origin: Origin
+    calls: list[ToolCall]
+    checkpoint: bytes  # sealed; handed back when the run goes on
+
+
+class Resumed(Struct, frozen=True):
+    plan: Plan
+    status: Literal["pending", "executed", "failed", "rejected", "expired"]  # pending: asked again
+    checkpoint: bytes
+    version: int
+    has_secrets: bool = False
+
+
+class ResumePlan(Question[Resumed], frozen=True):
+    """Decides a plan by its code, or collects one, by its id, that was decided elsewhere."""
+
+    subject = "ask.toolrunner.resume"
+
+    origin: Origin
+    plan: Decision | str
+
+
+class ResetRootPassword(Question[str | None], frozen=True):
+    """For whoever holds the bus's credentials. No HTTP route leads here."""
+
+    subject = "ask.toolrunner.root"
+
+    id: str
+    environment: str
+    only_if_unset: bool = False

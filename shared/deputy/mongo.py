@@ -1,0 +1,140 @@
+"""MongoDB: the connection, schema migrations, and values too large for one document."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import ParamSpec, TypeVar
+
+from motor.motor_asyncio import (
+    AsyncIOMotorClient,
+    AsyncIOMotorClientSession,
+    AsyncIOMotorCollection,
+    AsyncIOMotorDatabase,
+)
+from pymongo import ReadPreference
+from pymongo.errors import BulkWriteError, ConnectionFailure
+from pymongo.read_concern import ReadConcern
+
+from deputy.faults import Json, StartupError, Unavailable
+from deputy.settings import DatabaseSettings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Database = AsyncIOMotorDatabase[Json]
+Collection = AsyncIOMotorCollection[Json]
+Session = AsyncIOMotorClientSession
+Migration = Callable[[Database], Awaitable[None]]
+
+PART_BYTES = 4 << 20
+_DUPLICATE_KEY = 11000
+
+
+async def open_database(service: str, migrations: Sequence[Migration]) -> Database:
+    url = DatabaseSettings.load().mongo_url.get_secret_value()
+    client: AsyncIOMotorClient[Json] = AsyncIOMotorClient(
+        url, w="majority", tz_aware=True, serverSelectionTimeoutMS=10_000
+    )
+    database = client[f"deputy_{service}"]
+    try:
+        await migrate(database, migrations)
+    except ConnectionFailure:
+        raise StartupError("MongoDB does not answer at DEPUTY_MONGO_URL.") from None
+    return database
+
+
+async def migrate(database: Database, migrations: Sequence[Migration]) -> None:
+    """Applies the steps not yet applied. Replicas may race, so each step must be safe to repeat."""
+    stored = await database.schema.find_one({"_id": "version"})
+    version = stored["version"] if stored else 0
+    if version > len(migrations):
+        raise StartupError(
+            f"{database.name} has schema version {version} and this Deputy knows {len(migrations)}; "
+            "upgrade Deputy."
+        )
+    for number, step in enumerate(migrations[version:], version + 1):
+        await step(database)
+        await database.schema.update_one({"_id": "version"}, {"$max": {"version": number}}, upsert=True)
+
+
+def patient(handle: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+    """Makes a handler tell a database that is away, which is worth waiting for, from a bug."""
+
+    async def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return await handle(*args, **kwargs)
+        except ConnectionFailure as error:
+            raise Unavailable("database") from error
+
+    return wrapped
+
+
+async def transaction(database: Database, work: Callable[[Session], Awaitable[T]]) -> T:
+    """Runs `work`, again if it conflicts with another transaction. An exception aborts it."""
+
+    async def attempt(session: Session) -> T:
+        return await work(session)
+
+    async with await database.client.start_session() as session:
+        result: T = await session.with_transaction(
+            attempt, read_concern=ReadConcern("snapshot"), read_preference=ReadPreference.PRIMARY
+        )
+    return result
+
+
+async def insert_new(collection: Collection, documents: list[Json]) -> None:
+    """Inserts those documents that are not there yet, which makes a redelivery harmless."""
+    try:
+        await collection.insert_many(documents, ordered=False)
+    except BulkWriteError as failure:
+        details = failure.details
+        if details["writeConcernErrors"] or any(e["code"] != _DUPLICATE_KEY for e in details["writeErrors"]):
+            raise
+
+
+async def take_numbers(database: Database, environment: str, counter: str, count: int) -> range:
+    document = await database.counters.find_one_and_update(
+        {"_id": environment}, {"$inc": {counter: count}}, upsert=True, return_document=True
+    )
+    return range(document[counter] - count + 1, document[counter] + 1)
+
+
+class Blobs:
+    """Sealed values of any size, stored in parts, each optionally for a limited time."""
+
+    def __init__(self, database: Database, environment: str, session: Session | None = None) -> None:
+        self._parts = database.blobs
+        self._environment = environment
+        self._session = session
+
+    @staticmethod
+    async def create_indexes(database: Database) -> None:
+        await database.blobs.create_index([("env", 1), ("name", 1), ("part", 1)], unique=True)
+        await database.blobs.create_index("expires", expireAfterSeconds=0)
+
+    async def put(self, name: str, data: bytes, seconds: float | None = None) -> None:
+        expires = _after(seconds) if seconds else None
+        for part, start in enumerate(range(0, len(data), PART_BYTES)):
+            await self._parts.update_one(
+                {**self._named(name), "part": part},
+                {"$set": {"data": data[start : start + PART_BYTES], "expires": expires}},
+                upsert=True,
+                session=self._session,
+            )
+
+    async def get(self, name: str) -> bytes:
+        """Empty if there is no such value."""
+        parts = await self._parts.find(self._named(name), session=self._session).sort("part").to_list(None)
+        return b"".join(part["data"] for part in parts)
+
+    async def expire(self, name: str, seconds: float) -> None:
+        change = {"$set": {"expires": _after(seconds)}}
+        await self._parts.update_many(self._named(name), change, session=self._session)
+
+    async def delete(self, name: str) -> None:
+        await self._parts.delete_many(self._named(name), session=self._session)
+
+    def _named(self, name: str) -> Json:
+        return {"env": self._environment, "name": name}
+
+
+def _after(seconds: float) -> datetime:
+    return datetime.now(UTC) + timedelta(seconds=seconds)

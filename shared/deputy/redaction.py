@@ -1,0 +1,26 @@
+"""Keeps secret arguments out of logs, events, stored history and later prompts."""
+
+import re
+from typing import Any
+
+import msgspec
+
+MASK = "[hidden]"
+_SECRET_NAME = re.compile("passw|pwd|secret|token$", re.IGNORECASE)
+
+
+def redact(value: Any) -> Any:
+    """Goes by name rather than by schema, so that it also covers arguments that failed validation."""
+    if isinstance(value, dict):
+        return {name: MASK if _SECRET_NAME.search(name) else redact(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [redact(item) for item in value]
+    return value
+
+
+def redact_json(text: str) -> Any:
+    """The redacted value of JSON text. Text that is not JSON is kept unless it mentions a secret."""
+    try:
+        return redact(msgspec.json.decode(text))
+    except (msgspec.DecodeError, RecursionError):
+        return MASK if _SECRET_NAME.search(text) else text

@@ -1,0 +1,120 @@
+"""What running any service involves: logging, the bus, probes, metrics and a clean stop."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+
+import uvicorn
+import uvloop
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp
+
+from deputy.bus import Bus
+from deputy.faults import StartupError
+from deputy.messages.base import Ping
+from deputy.settings import ServiceSettings
+from deputy.telemetry import start_tracing
+
+GRACE_SECONDS = 5
+
+
+class Service:
+    def __init__(self, name: str, settings: ServiceSettings, bus: Bus, cleanup: AsyncExitStack) -> None:
+        self.name = name
+        self.settings = settings
+        self.bus = bus
+        self.cleanup = cleanup
+        self.checks: list[Callable[[], Awaitable[object]]] = []  # each raises unless its part is ready
+
+    async def serve_http(self, app: ASGIApp, port: int) -> None:
+        host = self.settings.host
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, port), family=family, backlog=4096)
+        except OSError as error:
+            raise StartupError(f"Port {port} on {host} cannot be used: {error.strerror}.") from None
+        config = uvicorn.Config(
+            app,
+            backlog=4096,
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        server = _EmbeddedServer(config)
+        serving = asyncio.create_task(server.serve([listener]))
+
+        async def stop() -> None:
+            server.should_exit = True
+            await serving
+
+        self.cleanup.push_async_callback(stop)
+
+    async def healthz(self, _: Request) -> Response:
+        return PlainTextResponse("the bus is closed", 503) if self.bus.closed else PlainTextResponse("ok")
+
+    async def readyz(self, _: Request) -> Response:
+        return PlainTextResponse("ok") if await self._ready() else PlainTextResponse("not ready", 503)
+
+    async def _ready(self, _: Ping | None = None) -> bool:
+        try:
+            async with asyncio.timeout(3):
+                await asyncio.gather(*(check() for check in self.checks))
+        except Exception as error:
+            logging.getLogger(__name__).info("Not ready: %r", error)
+            return False
+        return self.bus.connected
+
+    async def open_for_work(self) -> None:
+        async def metrics(_: Request) -> Response:
+            return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+        routes = [Route("/healthz", self.healthz), Route("/readyz", self.readyz), Route("/metrics", metrics)]
+        await self.serve_http(Router(routes), self.settings.metrics_port)
+        await self.bus.serve(Ping, self._ready, address=self.name)
+
+
+class _EmbeddedServer(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # the service decides the order in which its parts stop
+
+
+def run(name: str, start: Callable[[Service], Awaitable[None]]) -> None:
+    try:
+        uvloop.run(_run(name, start))
+    except StartupError as error:
+        sys.exit(f"{name}: {error}")
+
+
+async def _run(name: str, start: Callable[[Service], Awaitable[None]]) -> None:
+    settings = ServiceSettings.load()
+    logging.basicConfig(level=logging.WARNING, format=f"%(asctime)s {name} %(levelname)s %(message)s")
+    for package in ("deputy", f"deputy_{name}"):  # libraries log request bodies at their lower levels
+        logging.getLogger(package).setLevel(settings.log_level.upper())
+    start_tracing(name)
+    async with AsyncExitStack() as cleanup:
+        bus = await Bus.connect(settings.nats_url.get_secret_value(), name)
+        cleanup.push_async_callback(bus.close)
+        service = Service(name, settings, bus, cleanup)
+        await start(service)
+        await service.open_for_work()
+        cleanup.push_async_callback(bus.finish_work, GRACE_SECONDS)
+        # What start-up made lives for good, and turns make little cyclic garbage: collect less often.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        stopping = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        await stopping.wait()

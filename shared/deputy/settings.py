@@ -1,0 +1,76 @@
+"""Settings, all from environment variables. A bad value stops start-up with one sentence."""
+
+import base64
+from typing import Literal, Self
+
+from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from deputy.faults import StartupError
+
+MIN_PASSWORD = 6
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="DEPUTY_", env_ignore_empty=True, str_strip_whitespace=True)
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            name = f"{cls.model_config['env_prefix']}{error['loc'][0]}".upper()
+            cause = (
+                "it is not set" if error["type"] == "missing" else error["msg"].removeprefix("Value error, ")
+            )
+            raise StartupError(f"{name} cannot be used: {cause[0].lower()}{cause[1:]}.") from None
+
+
+class LogSettings(Settings):
+    log_level: Literal["debug", "info", "warning", "error"] = "warning"
+
+
+class ServiceSettings(LogSettings):
+    nats_url: SecretStr
+    host: str = "127.0.0.1"
+    port: int = Field(12180, ge=1, le=65535)
+    metrics_port: int = Field(9464, ge=1, le=65535)
+
+
+class DatabaseSettings(Settings):
+    mongo_url: SecretStr
+
+
+class ToolrunnerSettings(Settings):
+    model_config = SettingsConfigDict(str_strip_whitespace=False)
+
+    master_key: SecretStr | None = None
+    root_password: SecretStr | None = Field(None, min_length=MIN_PASSWORD, max_length=256)
+    plan_seconds: int = Field(24 * 3600, ge=1, le=30 * 24 * 3600)
+
+    @field_validator("master_key")
+    @classmethod
+    def _is_a_key(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and len(base64.b64decode(key.get_secret_value())) != 32:
+            raise ValueError("it must be 32 bytes in base64, as `openssl rand -base64 32` prints")
+        return key
+
+
+class OrchestratorSettings(Settings):
+    max_runs: int = Field(1000, ge=1)
+
+
+class ModelSettings(Settings):
+    """The default model."""
+
+    model_config = SettingsConfigDict(env_prefix="AI_")
+
+    provider: Literal["openai"] = "openai"
+    api: Literal["openai-completions"] = "openai-completions"
+    model: str | None = None
+    api_key: SecretStr | None = None
+    base_url: HttpUrl | None = None
+    max_turns: int = Field(20, ge=1)
+    max_history: int = Field(100, ge=1)
+    thinking_level: Literal["low", "medium", "high"] | None = None
