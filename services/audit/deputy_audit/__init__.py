@@ -1,0 +1,1 @@
+"""Keeps the log of every turn, call and decision, and answers questions about it."""

@@ -1,0 +1,1 @@
+"""Stores and recalls conversations. It holds no keys: messages arrive and leave sealed."""

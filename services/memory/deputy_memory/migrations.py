@@ -1,0 +1,13 @@
+"""The memory service's schema, one step for each version. A released step is never edited."""
+
+from deputy.mongo import Blobs, Database, Migration
+
+
+async def _create_indexes(database: Database) -> None:
+    await database.conversations.create_index(["env", "user", "id"], unique=True)
+    await database.conversations.create_index(["env", "user", "run"], unique=True)
+    await database.messages.create_index(["env", "user", "conversation", "id"])
+    await Blobs.create_indexes(database)
+
+
+MIGRATIONS: list[Migration] = [_create_indexes]

@@ -1,0 +1,1 @@
+"""Authorises and executes operations, and holds the risky ones for a decision."""

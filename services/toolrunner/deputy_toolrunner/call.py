@@ -1,0 +1,102 @@
+"""One use of an operation, by a person or by a model, and the log entry that it leaves."""
+
+from dataclasses import dataclass
+
+import msgspec
+from pydantic import SecretStr
+
+from deputy.chat import ToolCall
+from deputy.faults import Fault, Json, bad_argument
+from deputy.identity import Caller
+from deputy.messages.audit import Entry, Log, actor, seal_details
+from deputy.messages.toolrunner import Origin
+from deputy.redaction import MASK, redact_json
+from deputy.sealing import Key
+from deputy_toolrunner.ledger import Outcome
+from deputy_toolrunner.operation import OPERATIONS, Context, Effect, Operation
+
+_HIDING = msgspec.json.Encoder(enc_hook=lambda _: MASK)
+_REVEALING = msgspec.json.Encoder(enc_hook=SecretStr.get_secret_value)
+
+
+@dataclass
+class Result:
+    """An operation's result as JSON, without its secrets and with them."""
+
+    hidden: bytes
+    revealed: bytes
+
+
+@dataclass
+class Call:
+    id: str
+    name: str
+    arguments: str
+    ip: str
+    origin: Origin | None = None  # set when a model made the call
+    app: str | None = None
+
+    @staticmethod
+    def by_model(call: ToolCall, origin: Origin) -> "Call":
+        return Call(call.id, call.name, call.arguments, origin.ip, origin)
+
+    @property
+    def operation(self) -> Operation | None:
+        found = OPERATIONS.get(self.name)
+        return found if found and (found.is_tool or not self.origin) else None
+
+    @property
+    def writes(self) -> bool:
+        return self.operation is not None and self.operation.effect is Effect.WRITE
+
+    @property
+    def asked(self) -> bytes:
+        return f"{self.name} {self.arguments}".encode()
+
+    async def invoke(self, context: Context) -> Result:
+        if not (operation := self.operation):
+            raise Fault(404, "ERR_TOOL_NOT_FOUND", f"There is no tool called {self.name[:100]!r}.")
+        try:
+            given = msgspec.json.decode(self.arguments.strip() or "{}", type=Json)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise bad_argument(None, f"The arguments of a call must be one JSON object ({error}).") from None
+        context.by_model = self.origin is not None
+        try:
+            data = await operation.invoke(_from_model(given, operation) if self.origin else given, context)
+        finally:
+            self.app = context.app
+        hidden = _HIDING.encode(data)
+        return Result(hidden, _REVEALING.encode(data) if MASK.encode() in hidden else hidden)
+
+    def entry(self, caller: Caller, key: Key, outcome: Outcome, plan: str | None = None) -> Entry:
+        operation, origin, problem = self.operation, self.origin, outcome.problem
+        status = problem.status if problem else 200
+        result = msgspec.json.encode(problem) if problem else outcome.data if origin else b"null"
+        return Entry(
+            **actor(caller),
+            id=f"{self.id}.{status}",
+            log=Log.TOOLS if origin else Log.CONSOLE,
+            action=operation.method if operation else "CALL",
+            resource=operation.path if operation else "unknown tool",
+            status=status,
+            details=seal_details(key, redact_json(self.arguments), result),
+            ip=self.ip,
+            app=self.app,
+            run=origin.run if origin else None,
+            plan=plan,
+            conversation=origin.conversation if origin else None,
+        )
+
+
+def _from_model(given: Json, operation: Operation) -> Json:
+    """Models send null for "not given", and numbers for text. An unknown argument is an error."""
+    offered = operation.schema["properties"]
+    cleaned = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name not in offered:
+            raise bad_argument(name[:100], f"no such argument; {operation.name} takes {', '.join(offered)}")
+        is_number = type(value) in (int, float)
+        cleaned[name] = str(value) if is_number and offered[name]["type"] == "string" else value
+    return cleaned

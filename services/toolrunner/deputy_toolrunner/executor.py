@@ -1,0 +1,152 @@
+"""Executes calls as their caller: reads at once, writes through the ledger, all on the record."""
+
+import asyncio
+from itertools import groupby
+
+from prometheus_client import Counter
+
+from deputy.cache import Cache
+from deputy.chat import ToolResult
+from deputy.faults import Fault, Unavailable
+from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
+from deputy.messages.audit import Audited
+from deputy.messages.toolrunner import Perform, Performed, Ran, RunCalls
+from deputy.telemetry import tool_span
+from deputy_toolrunner.call import Call, Result
+from deputy_toolrunner.directory import Change, Directory
+from deputy_toolrunner.gate.risk import is_risky
+from deputy_toolrunner.identity.credentials import identify
+from deputy_toolrunner.ledger import Ledger, LedgerMismatch, Outcome, Transaction
+from deputy_toolrunner.operation import Context
+
+MAX_RESULT_BYTES = 200_000
+RESEND_SECONDS = 120  # how long a new secret is kept in case its reply was lost
+CALLS = Counter("deputy_operations", "Operations executed", ["operation", "by", "status"])
+
+
+class Held(Exception):
+    """Aborts the transaction of a call that a human must confirm."""
+
+
+class Executor:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._callers: Cache[tuple[Credential, int], Caller] = Cache(
+            lambda key: identify(Directory(ledger.database, key[0].environment), key[0]), seconds=60
+        )
+
+    async def identify(self, credential: Credential) -> Caller:
+        version = await self._ledger.version(credential.environment)
+        return (await self._callers.get((credential, version))).unless_expired()
+
+    async def perform(self, request: Perform) -> Performed:
+        call = Call(request.id, request.operation, request.arguments, request.ip)
+        credential = request.credential
+        caller = await self.identify(credential) if credential else Caller.anonymous(DEFAULT_ENVIRONMENT)
+        outcome = await self._execute(call, caller)
+        if outcome.problem:
+            raise Fault.of(outcome.problem)
+        return Performed(outcome.data, self._ledger.versions.get(caller.environment, 0))
+
+    async def run_calls(self, request: RunCalls) -> Ran:
+        """Neighbouring reads run together. Writes run one by one, in the order given."""
+        origin = request.origin
+        calls = [Call.by_model(call, origin) for call in request.calls]
+        results: list[ToolResult] = []
+        try:
+            for writes, group in groupby(calls, lambda call: call.writes):
+                caller = await self.identify(origin.credential)
+                if writes:
+                    for call in group:
+                        results.append(await self._run_tool(call, caller))
+                else:
+                    results += await asyncio.gather(*(self._run_tool(call, caller) for call in group))
+        except Held:
+            pass
+        return Ran(results, self._ledger.versions[origin.credential.environment])
+
+    async def _run_tool(self, call: Call, caller: Caller) -> ToolResult:
+        with tool_span(call.name if call.operation else "unknown"):
+            outcome = await self._execute(call, caller)
+        if problem := outcome.problem:
+            return ToolResult(call.id, call.name, f"{problem.code}: {problem.message}", is_error=True)
+        if len(outcome.data) > MAX_RESULT_BYTES and not call.writes:
+            advice = "ERR_RESULT_TOO_LARGE: Ask for less, with a smaller limit or a narrower search."
+            return ToolResult(call.id, call.name, advice, is_error=True)
+        return ToolResult(call.id, call.name, outcome.data.decode(), wrote=call.writes)
+
+    async def _execute(self, call: Call, caller: Caller) -> Outcome:
+        """A person gets the result's secrets. A model never does."""
+        ledger = self._ledger
+        context = Context(call.id, caller, Directory(ledger.database, caller.environment), ledger, call.ip)
+        try:
+            if call.writes:
+                outcome = await ledger.transact(caller.environment, lambda tx: self._write(tx, call, caller))
+            else:
+                result = await call.invoke(context)
+                outcome = Outcome(result.hidden if call.origin else result.revealed)
+                await self._log(call, context.caller, Outcome(result.hidden))
+        except (Unavailable, LedgerMismatch):
+            raise
+        except Fault as fault:
+            outcome = Outcome(problem=fault.problem)
+            await self._log(call, context.caller, outcome)
+        count(call, outcome)
+        return outcome
+
+    async def _write(self, transaction: Transaction, call: Call, caller: Caller) -> Outcome:
+        if earlier := await transaction.recall(call.id, call.asked):
+            if call.origin:
+                if earlier.held_in == call.origin.run:
+                    raise Held  # the run that the decision starts goes on from here, not this one
+                return earlier
+            return Outcome(await stored_secrets(transaction, call.id, caller) or earlier.data)
+        result, changes = await apply(transaction, call, caller.credential)
+        if call.origin and await is_risky(changes, transaction.directory()):
+            raise Held
+        await record(transaction, call, caller, result, changes, RESEND_SECONDS)
+        return Outcome(result.hidden if call.origin else result.revealed)
+
+    async def _log(self, call: Call, caller: Caller, outcome: Outcome) -> None:
+        if call.origin or (call.operation and call.operation.is_logged):
+            entry = call.entry(caller, await self._ledger.keys.get(caller.scope), outcome)
+            await self._ledger.bus.publish(Audited(entry), caller.environment, id=entry.id)
+
+
+async def apply(transaction: Transaction, call: Call, credential: Credential) -> tuple[Result, list[Change]]:
+    """Makes the call's changes, with the caller's rights as they stand inside the transaction."""
+    directory = transaction.directory()
+    caller = await identify(directory, credential)
+    result = await call.invoke(Context(call.id, caller, directory, transaction.ledger, call.ip))
+    return result, directory.changes
+
+
+async def record(
+    transaction: Transaction,
+    call: Call,
+    caller: Caller,
+    result: Result,
+    changes: list[Change],
+    secret_seconds: float,
+    plan: str | None = None,
+) -> None:
+    key = await transaction.ledger.keys.get(caller.scope)
+    outcome = Outcome(result.hidden, held_in=call.origin.run if plan and call.origin else None)
+    await transaction.settle(call.id, call.asked, caller.user, outcome, changes)
+    transaction.audit(call.entry(caller, key, outcome, plan))
+    if result.revealed != result.hidden:
+        await transaction.blobs.put(f"secrets.{call.id}", key.seal(result.revealed), secret_seconds)
+
+
+async def stored_secrets(transaction: Transaction, call: str, caller: Caller, *, keep: bool = True) -> bytes:
+    """A settled call's result with its secrets, or nothing if it had none or they are gone."""
+    if not (sealed := await transaction.blobs.get(f"secrets.{call}")):
+        return b""
+    if not keep:
+        await transaction.blobs.delete(f"secrets.{call}")
+    return (await transaction.ledger.keys.get(caller.scope)).open(sealed, bytes)
+
+
+def count(call: Call, outcome: Outcome) -> None:
+    name, by = call.name if call.operation else "unknown", "model" if call.origin else "person"
+    CALLS.labels(name, by, outcome.problem.status if outcome.problem else 200).inc()

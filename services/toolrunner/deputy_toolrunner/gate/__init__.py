@@ -1,0 +1,1 @@
+"""Risky calls wait here for a human."""

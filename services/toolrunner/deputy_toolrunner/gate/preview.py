@@ -1,0 +1,105 @@
+"""A plan in words, written by the server from the rows that a dry run changed."""
+
+import hashlib
+from itertools import groupby
+
+import msgspec
+from msgspec import Struct
+
+from deputy.faults import Json
+from deputy.redaction import MASK
+from deputy_toolrunner.directory import Change, Directory
+from deputy_toolrunner.tables import CATEGORIES, CREDENTIALS, RESOURCES, USER_ROLES, USERS
+
+MAX_ROWS = 200
+MAX_LINES_PER_TABLE = 5
+_NAMING_FIELDS = {"id", "appID", "userID", "priority", "authType"}
+
+
+class Preview(Struct, frozen=True):
+    summary: list[str]
+    changes: list[Json]  # the first MAX_ROWS
+    total: int
+    digest: str  # of every change, ids and times aside
+
+
+async def preview_of(calls: list[list[Change]], directory: Directory) -> Preview:
+    """Takes each call's changes. Signing in or out does not alter a plan, so credentials are left out."""
+    calls = [[change for change in changes if change.table is not CREDENTIALS] for changes in calls]
+    everything = [change for changes in calls for change in changes]
+    usernames = await _usernames(everything, directory)
+    summary = [line for changes in calls for line in _lines(changes, usernames) or ["Change nothing"]]
+    rows = [_row(change) for change in everything]
+    digest = hashlib.sha256(msgspec.json.encode(rows)).hexdigest()
+    return Preview(summary, rows[:MAX_ROWS], len(rows), digest)
+
+
+def _row(change: Change) -> Json:
+    table = change.table
+    is_new_number = table.numbered and change.before is None
+    names = [name for name in change.fields if not (is_new_number and name == "id")]
+
+    def side(row: Json | None) -> Json | None:
+        return row and {name: MASK if name in table.private else row.get(name) for name in names}
+
+    key = {} if is_new_number else table.key_of(change.row)
+    sides = {"before": side(change.before), "after": side(change.after)}
+    return {"action": _verb(change).lower(), "table": table.name, "key": key} | sides
+
+
+async def _usernames(changes: list[Change], directory: Directory) -> dict[int, str]:
+    wanted = list({change.row["userID"] for change in changes if change.table is USER_ROLES})
+    stored = await directory.find(USERS, {"id": {"$in": wanted}})
+    changed = [change.row for change in changes if change.table is USERS]
+    return {user["id"]: user["username"] for user in stored + changed}
+
+
+def _lines(changes: list[Change], usernames: dict[int, str]) -> list[str]:
+    lines = []
+    for (table, verb), run in groupby(changes, lambda change: (change.table, _verb(change))):
+        group = list(run)
+        lines += [_line(change, usernames) for change in group[:MAX_LINES_PER_TABLE]]
+        if more := group[MAX_LINES_PER_TABLE:]:
+            lines.append(f"{verb} {len(more)} more {table.name.replace('_', ' ')}")
+    return lines
+
+
+def _line(change: Change, usernames: dict[int, str]) -> str:
+    table, row = change.table, change.before or change.row
+    if table is USER_ROLES:
+        subject = f"the grants of {literal(usernames.get(row['userID'], row['userID']))}"
+    elif table is RESOURCES:
+        subject = f"resource {literal(' '.join((row['action'], row['matchType'], row['name'])))}"
+    else:
+        subject = f"{table.noun} {literal(row[{USERS: 'username', CATEGORIES: 'name'}.get(table, 'id')])}"
+    place = f" in {literal(row['appID'])}" if "appID" in row else ""
+    details = [_detail(change, name) for name in change.fields if change.after and name not in _NAMING_FIELDS]
+    return f"{_verb(change)} {subject}{place}" + (f": {'; '.join(details)}" if details else "")
+
+
+def _detail(change: Change, name: str) -> str:
+    old, new = (change.before or {}).get(name), (change.after or {}).get(name)
+    if name in change.table.private:
+        return f"a new {name}"
+    if isinstance(old or new, list):
+        added = [literal(item) for item in new or () if item not in (old or ())]
+        removed = [literal(item) for item in old or () if item not in (new or ())]
+        parts = [
+            f"{word} {', '.join(items)}" for word, items in (("gains", added), ("loses", removed)) if items
+        ]
+        return f"{name} {' and '.join(parts) or 'is reordered'}"
+    return (
+        f"{name} {literal(new)}" if change.before is None else f"{name} from {literal(old)} to {literal(new)}"
+    )
+
+
+def _verb(change: Change) -> str:
+    return "Create" if change.before is None else "Delete" if change.after is None else "Change"
+
+
+def literal(value: object) -> str:
+    """Stored text as a Markdown code span that it cannot break out of."""
+    if value is None or value == "":
+        return "none"
+    text = "".join(c if c.isprintable() and c != "`" else f"\\u{ord(c):04x}" for c in str(value))
+    return f"`{text}`"

@@ -1,0 +1,1 @@
+"""Passwords, login tokens, API keys and environments."""

@@ -1,0 +1,52 @@
+import time
+from typing import Annotated
+
+from pydantic import Field
+
+from deputy.faults import Fault, Json
+from deputy.identity import Tier
+from deputy_toolrunner.arguments import Arguments, ByName, Name, Number
+from deputy_toolrunner.identity.credentials import issue
+from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.tables import CREDENTIALS
+
+TEN_YEARS = 3650 * 24 * 3600
+
+
+class CreateKey(Arguments):
+    name: Name
+    expiresIn: Annotated[Number, Field(ge=1, le=TEN_YEARS)] | None = None  # seconds
+
+
+@operation("POST /api/v1/keys", Tier.REGULAR, Effect.WRITE)
+async def create_key(args: CreateKey, context: Context) -> Json:
+    """Make an API key that acts as the caller. It is shown this once."""
+    expires = args.expiresIn and int(time.time()) + args.expiresIn
+    parent = await context.directory.first(CREDENTIALS, digest=context.caller.credential.digest)
+    if parent and parent["kind"] == "key" and parent["expiresAt"]:  # a key cannot renew itself
+        expires = min(expires or parent["expiresAt"], parent["expiresAt"])
+    key, row = await issue(context.directory, {"id": context.caller.user}, "key", expires, args.name)
+    return {"key": key} | _view(row)
+
+
+@operation("GET /api/v1/keys", Tier.REGULAR)
+async def list_keys(_: Arguments, context: Context) -> Json:
+    """List the caller's API keys."""
+    rows = await context.directory.find(CREDENTIALS, _own_keys(context), sort=[("id", 1)])
+    return {"items": [_view(row) for row in rows], "total": len(rows)}
+
+
+@operation("DELETE /api/v1/keys/{id}", Tier.REGULAR, Effect.WRITE)
+async def revoke_key(args: ByName, context: Context) -> Json:
+    """Revoke one of the caller's API keys."""
+    if not await context.directory.delete(CREDENTIALS, id=args.id, **_own_keys(context)):
+        raise Fault(404, "ERR_KEY_NOT_FOUND", f"You have no API key with the id {args.id!r}.")
+    return {"id": args.id}
+
+
+def _own_keys(context: Context) -> Json:
+    return {"userID": context.caller.user, "kind": "key"}
+
+
+def _view(row: Json) -> Json:
+    return {name: row[name] for name in ("id", "name", "createTime", "expiresAt")}

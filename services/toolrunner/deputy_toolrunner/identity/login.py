@@ -1,0 +1,83 @@
+import time
+from typing import Annotated
+
+from pydantic import Field, SecretStr
+
+from deputy.faults import Fault, Json, denied
+from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential, Tier
+from deputy_toolrunner.arguments import Arguments, Name
+from deputy_toolrunner.directory import Directory
+from deputy_toolrunner.identity.credentials import caller_of, issue
+from deputy_toolrunner.identity.passwords import is_password
+from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.rbac.applications import own_applications
+from deputy_toolrunner.rbac.users import listed
+from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
+
+TOKEN_SECONDS = 30 * 24 * 3600
+
+
+class Login(Arguments):
+    username: Name
+    password: Annotated[SecretStr, Field(min_length=1, max_length=256)]
+    environment: Name = DEFAULT_ENVIRONMENT
+
+
+@operation("POST /api/v1/auth/login", Tier.PUBLIC, Effect.OWN)
+async def login(args: Login, context: Context) -> Json:
+    """Exchange any enabled user's password for a token that lasts 30 days."""
+    return {"token": await _start_session(await _check_password(args, context), context)}
+
+
+@operation("POST /wolf/user/login", Tier.PUBLIC, Effect.OWN)
+async def console_login(args: Login, context: Context) -> Json:
+    """Sign in an admin or a super user."""
+    user = await _check_password(args, context)
+    if context.caller.tier < Tier.ADMIN:
+        raise denied("ERR_LOGIN_NEED_SUPER_OR_ADMIN", "Only an admin or a super user may sign in here.")
+    return {"token": await _start_session(user, context)} | await _profile(user, context)
+
+
+@operation("POST /wolf/user/logout", Tier.REGULAR, Effect.WRITE)
+async def logout(_: Arguments, context: Context) -> Json:
+    """End the login token that this request carries."""
+    await context.directory.delete(CREDENTIALS, digest=context.caller.credential.digest, kind="token")
+    return {}
+
+
+@operation("GET /wolf/user/info", Tier.REGULAR, logged=False)
+async def who_am_i(_: Arguments, context: Context) -> Json:
+    """Describe the caller and their applications."""
+    return await _profile(await context.directory.first(USERS, id=context.caller.user) or {}, context)
+
+
+async def _check_password(args: Login, context: Context) -> Json:
+    """Also points the context at the user, so that the attempt lands in their environment's log."""
+    if await context.ledger.version(args.environment):
+        context.caller = Caller.anonymous(args.environment)
+    context.directory = Directory(context.ledger.database, args.environment)
+    user = await context.directory.first(USERS, username=args.username)
+    if not await is_password(args.password, user["password"] if user else None) or not user:
+        raise Fault(401, "ERR_PASSWORD_ERROR", "The username or the password is wrong.")
+    context.caller = caller_of(user, Credential(args.environment, ""))
+    if user["status"] != 0:
+        raise Fault(403, "ERR_USER_DISABLED", "This user is disabled.")
+    return user
+
+
+async def _start_session(user: Json, context: Context) -> SecretStr:
+    now = int(time.time())
+    token, _ = await issue(context.directory, user, "token", now + TOKEN_SECONDS)
+    await context.directory.note(USERS, user, {"lastLogin": now})
+    return token
+
+
+async def _profile(user: Json, context: Context) -> Json:
+    applications = await context.directory.find(
+        APPLICATIONS, own_applications(context.caller), sort=[("id", 1)]
+    )
+    brief = ("id", "name", "description", "createTime")
+    return {
+        "userInfo": listed(user),
+        "applications": [{name: app[name] for name in brief} for app in applications],
+    }

@@ -1,0 +1,33 @@
+"""Argon2id hashing, off the event loop."""
+
+import asyncio
+import secrets
+import string
+from concurrent.futures import ThreadPoolExecutor
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+from pydantic import SecretStr
+
+_HASHER = PasswordHasher()
+_THREADS = ThreadPoolExecutor(2, "argon2")  # each hash takes 64 MB
+
+
+def new_password() -> SecretStr:
+    return SecretStr("".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(12)))
+
+
+async def hash_password(password: SecretStr) -> str:
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(_THREADS, _HASHER.hash, password.get_secret_value())
+
+
+async def is_password(password: SecretStr, hashed: str | None) -> bool:
+    if hashed is None:
+        await hash_password(password)  # so that an unknown user takes as long as a known one
+        return False
+    try:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(_THREADS, _HASHER.verify, hashed, password.get_secret_value())
+    except VerificationError:
+        return False

@@ -1,0 +1,136 @@
+"""A write is one transaction: its effect, a row that says it happened, and its audit event."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from msgspec import Struct
+
+from deputy import mongo
+from deputy.bus import Bus
+from deputy.faults import Fault, Json, Problem
+from deputy.identity import Scope
+from deputy.messages.audit import Audited, Entry
+from deputy.messages.toolrunner import Versions
+from deputy.mongo import Blobs, Database, Session
+from deputy.sealing import Keyring
+from deputy_toolrunner import outbox
+from deputy_toolrunner.directory import Change, Directory
+
+T = TypeVar("T")
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    """How a call ended, with any secret in its result hidden."""
+
+    data: bytes = b"{}"
+    problem: Problem | None = None
+    held_in: str | None = None  # the run that put this call into a plan
+
+
+@dataclass
+class Transaction:
+    ledger: "Ledger"
+    environment: str
+    session: Session | None  # none for a look from outside any transaction
+    letters: list[Json] = field(default_factory=list)
+
+    @property
+    def blobs(self) -> Blobs:
+        return Blobs(self.ledger.database, self.environment, self.session)
+
+    def directory(self) -> Directory:
+        return Directory(self.ledger.database, self.environment, self.session)
+
+    def audit(self, entry: Entry) -> None:
+        self.letters.append(outbox.letter(self.environment, entry.id, Audited(entry)))
+
+    async def recall(self, call: str, asked: bytes) -> Outcome | None:
+        """The outcome of a call that was settled before. `asked` must be what was asked then."""
+        where = {"env": self.environment, "call": call}
+        row = await self.ledger.database.ledger.find_one(where, session=self.session)
+        if row is None:
+            return None
+        key = await self.ledger.keys.get(Scope(self.environment, row["user"]))
+        if row["digest"] != key.digest(asked):
+            raise LedgerMismatch(409, "ERR_CALL_CHANGED", "This call was made before with other arguments.")
+        return key.open(row["outcome"], Outcome)
+
+    async def settle(
+        self, call: str, asked: bytes, user: int, outcome: Outcome, changes: Sequence[Change] = ()
+    ) -> None:
+        database, keys = self.ledger.database, self.ledger.keys
+        key, shared = await keys.get(Scope(self.environment, user)), await keys.get(Scope(self.environment))
+        where = {"env": self.environment, "call": call}
+        row = {
+            "user": user,
+            "digest": key.digest(asked),
+            "outcome": key.seal(outcome),
+            "at": int(time.time()),
+        }
+        await database.ledger.insert_one(where | row, session=self.session)
+        images = [where | {"n": n, "image": shared.seal(_image(change))} for n, change in enumerate(changes)]
+        if images:
+            await database.images.insert_many(images, session=self.session)
+
+
+class LedgerMismatch(Fault):
+    """Fails the whole run, where other faults only fail their call."""
+
+
+class Ledger:
+    def __init__(self, database: Database, bus: Bus, keys: Keyring) -> None:
+        self.database = database
+        self.bus = bus
+        self.keys = keys
+        self.versions: dict[str, int] = {}  # the newest that this replica has seen
+        # An environment's writes all conflict, so queueing here is cheaper than retrying there.
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def transact(self, environment: str, work: Callable[[Transaction], Awaitable[T]]) -> T:
+        """Raising the version first rules out write skew, and tells caches that they are stale."""
+
+        async def attempt(session: Session) -> tuple[T, int, list[Json]]:
+            raised = await self.database.environments.find_one_and_update(
+                {"_id": environment}, {"$inc": {"version": 1}}, return_document=True, session=session
+            )
+            if raised is None:
+                raise Fault(404, "ERR_ENVIRONMENT_NOT_FOUND", f"There is no environment {environment!r}.")
+            transaction = Transaction(self, environment, session)
+            result = await work(transaction)
+            if transaction.letters:
+                await self.database.outbox.insert_many(transaction.letters, session=session)
+            return result, raised["version"], transaction.letters
+
+        async with self._turns[environment]:
+            result, version, letters = await mongo.transaction(self.database, attempt)
+        self._saw(environment, version)
+        await self.bus.tell(Versions({environment: version}))
+        await outbox.send(self.database, self.bus, letters)
+        return result
+
+    async def version(self, environment: str) -> int:
+        """The current version, or 0 for an environment that does not exist."""
+        stored = await self.database.environments.find_one({"_id": environment}, {"version": True})
+        return self._saw(environment, stored["version"]) if stored else 0
+
+    async def announce_versions(self) -> None:
+        """Repeats every version, for a gateway that missed the notice of a write."""
+        stored = await self.database.environments.find({}, {"version": True}).to_list(None)
+        await self.bus.tell(Versions({row["_id"]: row["version"] for row in stored}))
+
+    def _saw(self, environment: str, version: int) -> int:
+        self.versions[environment] = max(version, self.versions.get(environment, 0))
+        return version
+
+
+def _image(change: Change) -> Json:
+    table, before, after = change.table, change.before, change.after
+    return {
+        "table": table.name,
+        "before": before and table.view(before),
+        "after": after and table.view(after),
+    }

@@ -1,0 +1,67 @@
+import base64
+from functools import partial
+
+from deputy.faults import StartupError
+from deputy.identity import Caller
+from deputy.messages import toolrunner as messages
+from deputy.mongo import open_database, patient
+from deputy.sealing import Keyring
+from deputy.service import Service
+from deputy.settings import ToolrunnerSettings
+from deputy.tasks import Tasks
+from deputy_toolrunner import outbox
+from deputy_toolrunner.catalog import build_catalog
+from deputy_toolrunner.executor import Executor
+from deputy_toolrunner.gate.deciding import expire_overdue, resume
+from deputy_toolrunner.gate.holding import hold
+from deputy_toolrunner.identity.environments import ensure_default, reset_root_password
+from deputy_toolrunner.keystore import Keystore
+from deputy_toolrunner.ledger import Ledger
+from deputy_toolrunner.migrations import MIGRATIONS
+
+
+async def start(service: Service) -> None:
+    settings, bus = ToolrunnerSettings.load(), service.bus
+    if not settings.master_key:
+        raise StartupError(
+            "Set DEPUTY_MASTER_KEY to what `openssl rand -base64 32` prints, and keep it safe."
+        )
+    database = await open_database("toolrunner", MIGRATIONS)
+    keystore = Keystore(database, base64.b64decode(settings.master_key.get_secret_value()))
+    await keystore.check_master()
+    await ensure_default(database, settings.root_password)
+    ledger = Ledger(database, bus, Keyring(keystore.lend))
+    executor, catalog = Executor(ledger), build_catalog()
+
+    async def get_catalog(_: messages.GetCatalog) -> messages.Catalog:
+        return catalog
+
+    async def lend_key(request: messages.LendKey) -> bytes:
+        return await keystore.lend(request.scope)
+
+    async def identify(request: messages.Identify) -> Caller:
+        return await executor.identify(request.credential)
+
+    async def hold_calls(request: messages.HoldCalls) -> messages.Plan | None:
+        return await hold(
+            ledger, request, await executor.identify(request.origin.credential), settings.plan_seconds
+        )
+
+    async def resume_plan(request: messages.ResumePlan) -> messages.Resumed:
+        return await resume(ledger, request, await executor.identify(request.origin.credential))
+
+    await bus.serve(messages.GetCatalog, get_catalog)
+    await bus.serve(messages.LendKey, patient(lend_key))
+    await bus.serve(messages.Identify, patient(identify))
+    await bus.serve(messages.Perform, patient(executor.perform))
+    await bus.serve(messages.RunCalls, patient(executor.run_calls))
+    await bus.serve(messages.HoldCalls, patient(hold_calls))
+    await bus.serve(messages.ResumePlan, patient(resume_plan))
+    await bus.serve(messages.ResetRootPassword, patient(partial(reset_root_password, ledger)))
+
+    upkeep = Tasks()
+    upkeep.repeat(patient(ledger.announce_versions), 0.5)
+    upkeep.repeat(patient(partial(outbox.send_abandoned, database, bus)), 2)
+    upkeep.repeat(patient(partial(expire_overdue, ledger)), 1)
+    service.cleanup.push_async_callback(upkeep.stop)
+    service.checks.append(partial(database.command, "ping"))

@@ -1,0 +1,38 @@
+"""The toolrunner's schema, one step for each version. A released step is never edited."""
+
+from deputy.mongo import Blobs, Database, Migration
+
+
+async def _create_indexes(database: Database) -> None:
+    unique = {
+        "applications": ["id", "name"],
+        "users": ["id", "username"],
+        "categories": ["id", "appID name"],
+        "permissions": ["appID id", "appID name"],
+        "roles": ["appID id", "appID name"],
+        "resources": ["id", "appID matchType name action"],
+        "user_roles": ["appID userID"],
+        "credentials": ["id", "digest"],
+        "keys": ["user"],
+        "ledger": ["call"],
+        "images": ["call n"],
+        "plans": ["id"],
+    }
+    plain = {
+        "users": ["appIDs"],
+        "resources": ["appID id", "appID permID"],
+        "user_roles": ["userID", "appID roleIDs"],
+        "credentials": ["userID"],
+        "plans": ["user code", "user decided_in"],
+    }
+    for indexes in (unique, plain):
+        for collection, keys in indexes.items():
+            for fields in keys:
+                await database[collection].create_index(["env", *fields.split()], unique=indexes is unique)
+    await database.credentials.create_index("expires", expireAfterSeconds=0)
+    await database.plans.create_index(["status", "expires_at"])
+    await database.outbox.create_index("at")
+    await Blobs.create_indexes(database)
+
+
+MIGRATIONS: list[Migration] = [_create_indexes]

@@ -1,0 +1,1 @@
+"""Applications, users, roles, permissions, resources, categories and grants."""

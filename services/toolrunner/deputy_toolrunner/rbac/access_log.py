@@ -1,0 +1,66 @@
+from datetime import datetime, timedelta
+from typing import Annotated
+
+import msgspec
+from pydantic import Field
+
+from deputy.faults import Json, bad_argument
+from deputy.identity import Tier
+from deputy.messages.audit import QueryLog
+from deputy_toolrunner.arguments import InApp, Line, Name, Number, RestOnly
+from deputy_toolrunner.operation import Context, operation
+from deputy_toolrunner.rbac.applications import LOGS
+from deputy_toolrunner.rbac.listing import Paging
+
+
+class QueryAccessLogs(Paging, InApp):
+    appID: Name = Field(description="An application, or ai-agent for the assistant's own actions")
+    username: Line | None = None
+    action: Line | None = None
+    resName: Line | None = None
+    ip: Line | None = None
+    status: Number | None = None
+    startDate: Line | None = Field(None, description="YYYY-MM-DD")
+    endDate: Line | None = Field(None, description="YYYY-MM-DD")
+    startTime: Annotated[Line | None, RestOnly] = None
+    endTime: Annotated[Line | None, RestOnly] = None
+
+
+@operation("GET /wolf/access-log/list", Tier.REGULAR, tool=True, logged=False)
+async def query_access_logs(args: QueryAccessLogs, context: Context) -> Json:
+    """Search the audit log."""
+    caller = context.caller
+    if args.appID not in LOGS:
+        context.reach(args.appID)
+    if args.sort.lstrip("+- ") not in ("id", "accessTime"):
+        raise bad_argument("sort", "must be id or accessTime")
+    query = QueryLog(
+        environment=caller.environment,
+        log=LOGS.get(args.appID, args.appID),
+        reader=None if caller.tier is Tier.SUPER else caller.user,
+        reader_apps=caller.apps if caller.tier is Tier.ADMIN else (),
+        username=args.username or None,
+        action=None if args.action == "ALL" else args.action or None,
+        resource=args.resName or None,
+        ip=args.ip or None,
+        status=args.status,
+        since=_moment("startTime", args.startTime) or _moment("startDate", args.startDate),
+        until=_moment("endTime", args.endTime) or _moment("endDate", args.endDate),
+        skip=args.skip,
+        limit=args.limit,
+        oldest_first=args.ascending,
+    )
+    return msgspec.json.decode(await context.ledger.bus.ask(query), type=Json)
+
+
+def _moment(field: str, text: str | None) -> int | None:
+    """In the server's zone unless it names one. A bare end date includes that whole day."""
+    if not text:
+        return None
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        if field.startswith("end") and len(text.strip()) <= len("YYYY-MM-DD"):
+            moment += timedelta(days=1, seconds=-1)
+        return int(moment.timestamp()) or -1
+    except (ValueError, OverflowError):
+        raise bad_argument(field, "must be YYYY-MM-DD or YYYY-MM-DD HH:MM:SS") from None

@@ -1,0 +1,109 @@
+from typing import Annotated
+
+from pydantic import SecretStr
+
+from deputy.faults import Json, bad_argument
+from deputy.identity import Caller, Scope, Tier
+from deputy.messages.audit import Log
+from deputy_toolrunner.arguments import AppSecret, ByName, Name, Names, Number, Prose, RestOnly
+from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.rbac.listing import Search, page_of
+from deputy_toolrunner.rbac.lookups import existing
+from deputy_toolrunner.tables import (
+    APPLICATIONS,
+    CATEGORIES,
+    PERMISSIONS,
+    RESOURCES,
+    ROLES,
+    USER_ROLES,
+    USERS,
+)
+
+LOGS = {log.value: log for log in Log} | {"wolf-console": Log.CONSOLE}
+
+
+class UpdateApplication(ByName):
+    name: Name | None = None
+    description: Prose | None = None
+    secret: Annotated[AppSecret | None, RestOnly] = None
+    redirectUris: Annotated[Names | None, RestOnly] = None
+    grants: Annotated[Names | None, RestOnly] = None
+    accessTokenLifetime: Annotated[Number | None, RestOnly] = None
+    refreshTokenLifetime: Annotated[Number | None, RestOnly] = None
+
+
+class CreateApplication(UpdateApplication):
+    name: Name
+    secret: AppSecret | None = None
+
+
+def own_applications(caller: Caller) -> Json:
+    return {} if caller.tier is Tier.SUPER else {"id": {"$in": caller.apps}}
+
+
+@operation("GET /wolf/application/list", Tier.REGULAR, tool=True)
+async def list_applications(args: Search, context: Context) -> Json:
+    """List applications."""
+    where = own_applications(context.caller)
+    rows, total = await page_of(context.directory, APPLICATIONS, where, args, ("id", "name"))
+    return {"applications": rows, "total": total}
+
+
+@operation("GET /wolf/application/get", Tier.REGULAR, tool=True)
+async def get_application(args: ByName, context: Context) -> Json:
+    """Get one application's name and description."""
+    return {"application": APPLICATIONS.view(await reachable(context, args.id))}
+
+
+@operation("GET /wolf/application/secret", Tier.SUPER)
+async def get_application_secret(args: ByName, context: Context) -> Json:
+    """Show an application's secret."""
+    sealed = (await reachable(context, args.id)).get("secret")
+    key = await context.ledger.keys.get(Scope(context.caller.environment))
+    return {"secret": sealed and SecretStr(key.open(sealed, str))}
+
+
+@operation("POST /wolf/application", Tier.SUPER, Effect.WRITE, tool=True)
+async def create_application(args: CreateApplication, context: Context) -> Json:
+    """Create an application."""
+    context.reach(args.id)
+    if args.id in LOGS:
+        raise bad_argument("id", f"{args.id!r} is the name of one of Deputy's own logs")
+    row = await context.directory.insert(APPLICATIONS, await _values(args, context))
+    return {"application": APPLICATIONS.view(row)}
+
+
+@operation("PUT /wolf/application", Tier.SUPER, Effect.WRITE, tool=True)
+async def update_application(args: UpdateApplication, context: Context) -> Json:
+    """Change an application's name or description."""
+    context.reach(args.id)
+    if not (row := await context.directory.first(APPLICATIONS, id=args.id)):
+        raise bad_argument("id", f"there is no application {args.id!r}")
+    row = await context.directory.update(APPLICATIONS, row, await _values(args, context))
+    return {"application": APPLICATIONS.view(row)}
+
+
+@operation("DELETE /wolf/application", Tier.SUPER, Effect.WRITE, tool=True)
+async def delete_application(args: ByName, context: Context) -> Json:
+    """Delete an application and everything in it."""
+    directory = context.directory
+    await reachable(context, args.id)
+    count = await directory.delete(APPLICATIONS, id=args.id)
+    for table in (ROLES, PERMISSIONS, RESOURCES, CATEGORIES, USER_ROLES):
+        await directory.delete(table, appID=args.id)
+    for user in await directory.find(USERS, {"appIDs": args.id}, sort=[("id", 1)]):
+        await directory.update(USERS, user, {"appIDs": [app for app in user["appIDs"] if app != args.id]})
+    return {"count": count}
+
+
+async def reachable(context: Context, app: str) -> Json:
+    context.reach(app)
+    return await existing(context, APPLICATIONS, is_target=True, id=app)
+
+
+async def _values(args: UpdateApplication, context: Context) -> Json:
+    values = args.given()
+    if "secret" in values:
+        key = await context.ledger.keys.get(Scope(context.caller.environment))
+        values["secret"] = key.seal(args.secret.get_secret_value()) if args.secret else None
+    return values

@@ -1,0 +1,100 @@
+"""The directory's tables. Rows are stored under the field names that the API uses."""
+
+from dataclasses import dataclass, field
+
+from deputy.faults import Json
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    noun: str
+    key: tuple[str, ...]
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    numbered: bool = False  # `id` comes from a counter
+    unique: dict[tuple[str, ...], str] = field(default_factory=dict)  # fields, and the error for a clash
+    private: tuple[str, ...] = ()  # credentials: never shown, and never part of a before or after image
+    guarded: tuple[str, ...] = ()  # a model may change these only with a human's confirmation
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return (*self.key, *self.required, *self.optional, "createTime", "updateTime")
+
+    def view(self, row: Json) -> Json:
+        return {name: row.get(name) for name in self.fields}
+
+    def key_of(self, row: Json) -> Json:
+        return {name: row[name] for name in self.key}
+
+
+APPLICATIONS = Table(
+    "applications",
+    "application",
+    key=("id",),
+    required=("name",),
+    optional=("description", "redirectUris", "grants", "accessTokenLifetime", "refreshTokenLifetime"),
+    unique={("id",): "ERR_APPLICATION_ID_EXIST", ("name",): "ERR_APPLICATION_NAME_EXIST"},
+    private=("secret",),
+    guarded=("secret",),
+)
+USERS = Table(
+    "users",
+    "user",
+    key=("id",),
+    required=("username", "nickname", "status"),
+    optional=("email", "tel", "appIDs", "manager", "authType", "lastLogin", "profile"),
+    numbered=True,
+    unique={("username",): "ERR_USERNAME_EXIST"},
+    private=("password",),
+    guarded=("username", "password", "appIDs", "manager", "status"),
+)
+CATEGORIES = Table(
+    "categories",
+    "category",
+    key=("id",),
+    required=("appID", "name"),
+    numbered=True,
+    unique={("appID", "name"): "ERR_CATEGORY_NAME_EXIST"},
+)
+PERMISSIONS = Table(
+    "permissions",
+    "permission",
+    key=("appID", "id"),
+    required=("name",),
+    optional=("description", "categoryID"),
+    unique={("appID", "id"): "ERR_PERMISSION_ID_EXIST", ("appID", "name"): "ERR_PERMISSION_NAME_EXIST"},
+)
+ROLES = Table(
+    "roles",
+    "role",
+    key=("appID", "id"),
+    required=("name",),
+    optional=("description", "permIDs"),
+    unique={("appID", "id"): "ERR_ROLE_ID_EXIST", ("appID", "name"): "ERR_ROLE_NAME_EXIST"},
+    guarded=("permIDs",),
+)
+RESOURCES = Table(
+    "resources",
+    "resource",
+    key=("id",),
+    required=("appID", "matchType", "name", "action", "permID", "priority"),
+    numbered=True,
+    unique={("appID", "matchType", "name", "action"): "ERR_RESOURCE_EXIST"},
+    guarded=("matchType", "name", "action", "permID"),
+)
+USER_ROLES = Table(
+    "user_roles",
+    "grants",
+    key=("appID", "userID"),
+    optional=("roleIDs", "permIDs"),
+    guarded=("roleIDs", "permIDs"),
+)
+CREDENTIALS = Table(
+    "credentials",
+    "credential",
+    key=("id",),
+    required=("userID", "kind"),
+    optional=("name", "expiresAt"),
+    private=("digest", "stamp", "expires"),
+)
