@@ -1,0 +1,98 @@
+"""The route table, and the one place where a failure becomes a response."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from fastapi import FastAPI
+from opentelemetry.trace import SpanKind
+from prometheus_client import Histogram
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from deputy.faults import INTERNAL, Fault, Problem
+from deputy.service import Service
+from deputy.telemetry import span
+from deputy_gateway.openai_api.reply import error_response
+from deputy_gateway.openai_api.routes import OpenAIRoutes
+from deputy_gateway.operations import Operations, by_template
+from deputy_gateway.turns import Turns
+from deputy_gateway.web import Handler, check_size, json_response
+from deputy_gateway.wolf.envelope import failure
+from deputy_gateway.wolf.routes import WolfRoutes
+
+log = logging.getLogger(__name__)
+REQUESTS = Histogram(
+    "deputy_http_request_seconds",
+    "HTTP requests",
+    ["route", "status"],
+    buckets=(0.01, 0.05, 0.25, 1, 5, 20, 60, 300),
+)
+VERBS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+
+
+class Served:
+    """One route as a plain ASGI app, which costs far less per request than a typed FastAPI route."""
+
+    def __init__(self, path: str, handle: Handler, refuse: Callable[[Problem], Response]) -> None:
+        self._path = path
+        self._handle = handle
+        self._refuse = refuse
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, started, status = Request(scope, receive), time.monotonic(), 499
+
+        async def note_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        parent = request.headers.get("traceparent", "")
+        with span(f"{request.method} {self._path}", SpanKind.SERVER, parent) as current:
+            await (await self._respond(request))(scope, receive, note_status)
+            current.set_attribute("http.response.status_code", status)
+        REQUESTS.labels(self._path, status).observe(time.monotonic() - started)
+
+    async def _respond(self, request: Request) -> Response:
+        try:
+            check_size(request)
+            return await self._handle(request)
+        except Fault as fault:
+            return self._refuse(fault.problem)
+        except ClientDisconnect:
+            return Response(status_code=499)
+        except Exception:
+            log.exception("%s failed", self._path)
+            return self._refuse(INTERNAL)
+
+
+def build_app(service: Service, operations: Operations, turns: Turns) -> ASGIApp:
+    openai, wolf = OpenAIRoutes(turns), WolfRoutes(operations, turns)
+
+    async def perform(request: Request) -> Response:
+        data, _ = await operations.perform(request, by_template(request.scope["path"]))
+        return json_response(data)
+
+    table: list[tuple[list[str], str, Handler, Callable[[Problem], Response]]] = [
+        (["POST"], "/v1/chat/completions", openai.complete, error_response),
+        (["GET"], "/v1/models", openai.list_models, error_response),
+        (["GET"], "/v1/models/{name}", openai.get_model, error_response),
+        (["POST"], "/wolf/ai-chat/chat", wolf.chat, failure),
+        (["GET"], "/wolf/ping", wolf.ping, failure),
+        (VERBS, "/wolf/{operation:path}", wolf.perform, failure),
+        (["GET"], "/healthz", service.healthz, error_response),
+        (["GET"], "/readyz", service.readyz, error_response),
+        (VERBS, "/{operation:path}", perform, error_response),
+    ]
+    app = FastAPI(
+        openapi_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.router.routes += [Route(path, Served(path, *how), methods=verbs) for verbs, path, *how in table]  # type: ignore[arg-type]
+    # Any origin is safe, because credentials travel in headers that a browser never adds by itself.
+    return CORSMiddleware(
+        app, allow_origins=["*"], allow_methods=VERBS, allow_headers=["*"], expose_headers=["*"]
+    )

@@ -1,0 +1,88 @@
+"""Follows one run's events, so that a client sees each word once however many workers the run outlives."""
+
+import asyncio
+from dataclasses import dataclass
+
+from deputy.chat import AssistantMessage
+from deputy.messages.runs import Ended, RunEvent, Said, Words
+
+
+@dataclass(frozen=True)
+class Restarted:
+    """The unfinished message is void. A new worker is writing it afresh."""
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """The first event of every turn."""
+
+
+Event = Accepted | RunEvent | Restarted
+
+
+class Follower:
+    def __init__(self) -> None:
+        self._events: list[Event] = [Accepted()]
+        self._arrived = asyncio.Event()
+        self._arrived.set()
+        self._step = 0
+        self._text = ""
+        self._reasoning = ""
+        self.ended = False
+        self.left = False
+
+    def hear(self, event: RunEvent) -> None:
+        if isinstance(event, Ended):
+            self.ended = True
+            self._events.append(event)
+        elif event.step < self._step:
+            return  # a replay
+        elif isinstance(event, Said):
+            self._complete(event)
+        elif event.step == self._step:
+            self._add(event)
+        self._arrived.set()
+
+    def leave(self) -> None:
+        self.left = True
+        self._arrived.set()
+
+    async def take(self, seconds: float) -> list[Event]:
+        """What has arrived, which is nothing if the time ran out or the client left."""
+        if not self._arrived.is_set():
+            timer = asyncio.get_running_loop().call_later(seconds, self._arrived.set)
+            await self._arrived.wait()
+            timer.cancel()
+        self._arrived.clear()
+        events, self._events = self._events, []
+        return events
+
+    def _add(self, words: Words) -> None:
+        if words.offset == 0 and (self._reasoning if words.reasoning else self._text):
+            self._restart()
+        if words.offset != len(self._reasoning if words.reasoning else self._text):
+            return  # from a replaced worker, or after a gap; the whole message will make it good
+        if words.reasoning:
+            self._reasoning += words.text
+        else:
+            self._text += words.text
+        self._events.append(words)
+
+    def _complete(self, said: Said) -> None:
+        message = said.message
+        if isinstance(message, AssistantMessage):
+            if said.step != self._step or not message.text.startswith(self._text):
+                self._restart()
+            if message.reasoning.startswith(self._reasoning) and (
+                rest := message.reasoning[len(self._reasoning) :]
+            ):
+                self._events.append(Words(said.step, len(self._reasoning), rest, reasoning=True))
+            if rest := message.text[len(self._text) :]:
+                self._events.append(Words(said.step, len(self._text), rest))
+        self._events.append(said)
+        self._step, self._text, self._reasoning = said.step + 1, "", ""
+
+    def _restart(self) -> None:
+        if self._text or self._reasoning:
+            self._events.append(Restarted())
+        self._text = self._reasoning = ""

@@ -1,0 +1,71 @@
+"""Routes that the toolrunner's catalog declares. The gateway only carries them."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+import msgspec
+from starlette.requests import Request
+from starlette.routing import compile_path
+
+from deputy.bus import Bus
+from deputy.cache import Cache
+from deputy.faults import Fault, Json
+from deputy.identity import Caller
+from deputy.messages.base import new_id
+from deputy.messages.toolrunner import Catalog, Endpoint, GetCatalog, Perform
+from deputy_gateway.callers import Callers
+from deputy_gateway.web import client_ip, parse_arguments, read_body
+
+Match = Callable[[Endpoint], Json | None]  # the path's parameters, if the endpoint is the one asked for
+
+
+class Operations:
+    def __init__(self, bus: Bus, callers: Callers) -> None:
+        self._bus = bus
+        self._callers = callers
+        self._catalog: Cache[None, Catalog] = Cache(lambda _: bus.ask(GetCatalog()), seconds=60)
+
+    async def perform(self, request: Request, match: Match) -> tuple[msgspec.Raw, Caller | None]:
+        endpoint, parameters = await self._find(request, match)
+        caller = None if endpoint.public else await self._callers.of(request)
+        arguments = msgspec.json.encode(
+            parse_arguments(request, await read_body(request)) | parameters
+        ).decode()
+        credential = caller.credential if caller else None
+        done = await self._bus.ask(
+            Perform(new_id(), endpoint.operation, arguments, credential, client_ip(request))
+        )
+        if caller:
+            self._callers.saw(caller.environment, done.version)
+        return msgspec.Raw(done.data), caller
+
+    async def _find(self, request: Request, match: Match) -> tuple[Endpoint, Json]:
+        allowed = []
+        for endpoint in (await self._catalog.get(None)).endpoints:
+            if (parameters := match(endpoint)) is not None:
+                if endpoint.method == request.method:
+                    return endpoint, parameters
+                allowed.append(endpoint.method)
+        if allowed:
+            raise Fault(405, "ERR_METHOD_INVALID", f"This path takes {' or '.join(allowed)}.")
+        raise no_such_path(request)
+
+
+def no_such_path(request: Request) -> Fault:
+    return Fault(
+        404, "ERR_REQUEST_NOT_FOUND", f"There is nothing at {request.method} {request.scope['path'][:200]}."
+    )
+
+
+def by_template(path: str) -> Match:
+    def match(endpoint: Endpoint) -> Json | None:
+        found = _pattern(endpoint.path).match(path.rstrip("/"))
+        return found.groupdict() if found else None
+
+    return match
+
+
+@cache
+def _pattern(template: str) -> re.Pattern[str]:
+    return compile_path(template)[0]

@@ -1,0 +1,63 @@
+"""Recognises a request that was sent before, on any gateway, so that it joins its run."""
+
+import time
+
+from msgspec import Struct, msgpack
+from nats.js.errors import KeyNotFoundError, KeyWrongLastSequenceError
+from nats.js.kv import KeyValue
+from starlette.datastructures import Headers
+
+from deputy.bus.bus import persist
+from deputy.faults import Fault
+from deputy.identity import Caller
+from deputy.messages.base import new_id
+from deputy.sealing import Key
+
+SDK_RETRY_SECONDS = 900  # the SDK waits ten minutes for an answer before it tries again
+
+
+class Sent(Struct, array_like=True):
+    run: str
+    body: str  # a digest
+    at: float
+
+
+class Resends:
+    def __init__(self, bucket: KeyValue) -> None:
+        self._bucket = bucket
+
+    async def run_of(self, headers: Headers, body: bytes, caller: Caller, key: Key) -> tuple[str, bool]:
+        """The id of the request's run, and whether that run may have begun already."""
+        named, attempt = headers.get("idempotency-key"), headers.get("x-stainless-retry-count")
+        if not named and attempt is None:
+            return new_id(), False
+        fresh = Sent(new_id(), key.digest(body), time.time())
+        label = key.digest(f"{caller.credential.digest} {bool(named)} {named or fresh.body}".encode())
+        name = f"{caller.environment}.{label}"
+
+        async def look_up(_: float) -> Sent:
+            return await (self._by_name(name, fresh) if named else self._by_body(name, fresh, attempt != "0"))
+
+        known = await persist(look_up, "message bus")
+        if known.body != fresh.body:
+            raise Fault(422, "ERR_IDEMPOTENCY_KEY_REUSED", "This Idempotency-Key was used with another body.")
+        return known.run, known.run != fresh.run
+
+    async def _by_name(self, name: str, fresh: Sent) -> Sent:
+        try:
+            await self._bucket.create(name, msgpack.encode(fresh))
+        except KeyWrongLastSequenceError:
+            return await self._get(name) or fresh
+        return fresh
+
+    async def _by_body(self, name: str, fresh: Sent, is_retry: bool) -> Sent:
+        if is_retry and (known := await self._get(name)) and fresh.at - known.at < SDK_RETRY_SECONDS:
+            return known
+        await self._bucket.put(name, msgpack.encode(fresh))
+        return fresh
+
+    async def _get(self, name: str) -> Sent | None:
+        try:
+            return msgpack.decode((await self._bucket.get(name)).value or b"", type=Sent)
+        except KeyNotFoundError:
+            return None

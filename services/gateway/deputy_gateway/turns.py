@@ -1,0 +1,160 @@
+"""Hands a turn to the orchestrators and relays its events to the client."""
+
+import asyncio
+import itertools
+import time
+from dataclasses import dataclass
+from typing import Protocol
+
+from msgspec.structs import replace
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from deputy.bus import Bus
+from deputy.cache import Cache
+from deputy.faults import Fault, Problem
+from deputy.keys import borrowed_keys
+from deputy.messages.base import new_id
+from deputy.messages.runs import (
+    Ended,
+    Ending,
+    GetOffer,
+    Listener,
+    ListenerLeft,
+    Offer,
+    RunEvents,
+    RunRequested,
+)
+from deputy_gateway.callers import Callers
+from deputy_gateway.following import Event, Follower
+from deputy_gateway.resends import Resends
+
+QUIET_SECONDS = 5  # how long headers wait for a first event, and the gap between keep-alives
+SILENCE_SECONDS = 1800
+SILENT = Problem(504, "ERR_TIMEOUT", "Nothing has been heard of this turn for 30 minutes.")
+STREAM_HEADERS = [
+    (b"content-type", b"text/event-stream; charset=utf-8"),
+    (b"cache-control", b"no-cache"),
+    (b"x-accel-buffering", b"no"),
+]
+
+
+class Rendering(Protocol):
+    """A dialect's view of a run's events."""
+
+    streams: bool
+    is_over: bool
+
+    def frames(self, event: Event) -> bytes: ...
+
+    def whole(self, ending: Ending) -> Response | None:
+        """The response to give if the run ends before any frame was sent. None means: send the frames."""
+
+
+class Turns:
+    def __init__(self, bus: Bus, callers: Callers, resends: Resends) -> None:
+        self.bus = bus
+        self.callers = callers
+        self.resends = resends
+        self.keys = borrowed_keys(bus)
+        self.inbox = new_id()
+        self._offer: Cache[None, Offer] = Cache(lambda _: bus.ask(GetOffer()), seconds=10)
+        self._numbers = itertools.count()
+        self._open: dict[int, tuple[Follower, RunRequested]] = {}
+
+    async def offer(self) -> Offer:
+        return await self._offer.get(None)
+
+    async def require_model(self) -> None:
+        if problem := (await self.offer()).not_configured:
+            raise Fault.of(problem)
+
+    async def begin(self, order: RunRequested, rendering: Rendering) -> Response:
+        """Returns once the turn is stored, and so accepted."""
+        listener = Listener(self.inbox, next(self._numbers), rendering.streams)
+        follower, order = Follower(), replace(order, listener=listener)
+        self._open[listener.id] = follower, order
+        try:
+            await self._submit(order)
+        except BaseException:
+            await self.close(listener.id)
+            raise
+        return Relay(self, listener.id, follower, rendering)
+
+    async def close(self, listener: int) -> None:
+        follower, _ = self._open.pop(listener)
+        if not follower.ended:
+            await self.bus.tell(ListenerLeft(self.inbox, listener))
+
+    def hear(self, batch: RunEvents) -> None:
+        for listener, event in batch.events:
+            if following := self._open.get(listener):
+                follower, order = following
+                follower.hear(event)
+                if isinstance(event, Ended):
+                    self.callers.saw(order.caller.environment, event.ending.version)
+
+    async def ask_again(self) -> None:
+        """Events sent while the bus was away are lost. A resent order has them replayed."""
+        for _, order in list(self._open.values()):
+            await self._submit(replace(order, resent=True))
+
+    async def _submit(self, order: RunRequested) -> None:
+        await self.bus.publish(order, order.caller.environment, id=new_id() if order.resent else order.run)
+
+
+@dataclass(eq=False)
+class Relay(Response):
+    turns: Turns
+    listener: int
+    follower: Follower
+    rendering: Rendering
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def watch_client() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            self.follower.leave()
+
+        watcher = asyncio.create_task(watch_client())
+        try:
+            if whole := await self._relay(send):
+                await whole(scope, receive, send)
+        finally:
+            watcher.cancel()
+            await self.turns.close(self.listener)
+
+    async def _relay(self, send: Send) -> Response | None:
+        """Holds back the headers at first, so that an early failure gets its real status."""
+        rendering, started = self.rendering, False
+        last_heard = last_sent = time.monotonic()
+        while not rendering.is_over:
+            events = await self.follower.take(QUIET_SECONDS)
+            if self.follower.left:
+                return None
+            now = time.monotonic()
+            if events:
+                last_heard = now
+            elif now - last_heard > SILENCE_SECONDS:
+                events = [Ended(Ending(problem=SILENT))]
+            frames = b"".join([rendering.frames(event) for event in events if not rendering.is_over])
+            if (
+                not started
+                and events
+                and isinstance(last := events[-1], Ended)
+                and (whole := rendering.whole(last.ending))
+            ):
+                return whole
+            if not rendering.streams or (not frames and now - last_sent < QUIET_SECONDS - 0.1):
+                continue
+            if not started:
+                await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS})
+            started, last_sent = True, now
+            await send(
+                {
+                    "type": "http.response.body",
+                    "body": frames or b": waiting\n\n",
+                    "more_body": not rendering.is_over,
+                }
+            )
+        return None

@@ -1,0 +1,91 @@
+"""Reading requests and writing JSON, for every dialect."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TypeVar
+from urllib.parse import parse_qs
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from deputy.faults import Fault, Json, Problem, bad_argument
+
+T = TypeVar("T")
+Handler = Callable[[Request], Awaitable[Response]]
+
+MAX_BODY_BYTES = 32 << 20
+
+
+def _too_large() -> Fault:
+    return Fault(413, "ERR_BODY_TOO_LARGE", f"The request body is over {MAX_BODY_BYTES >> 20} MB.")
+
+
+def check_size(request: Request) -> None:
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise _too_large()
+
+
+async def read_body(request: Request) -> bytes:
+    parts, size = [], 0
+    async for part in request.stream():
+        size += len(part)
+        if size > MAX_BODY_BYTES:
+            raise _too_large()
+        parts.append(part)
+    return b"".join(parts)
+
+
+def parse_json(body: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body.decode("utf-8-sig"), type=shape)
+    except msgspec.ValidationError as error:
+        raise name_the_field(error) from None
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        raise bad_argument(None, f"The body is not valid JSON in UTF-8: {error}") from None
+
+
+def name_the_field(error: msgspec.ValidationError) -> Fault:
+    cause, _, path = str(error).partition(" - at `$")
+    steps = [path.strip(".`")]
+    if cause.startswith("Object missing required field"):
+        cause, steps = "is required", [*steps, cause.split("`")[1]]
+    return bad_argument(".".join(filter(None, steps)) or None, cause)
+
+
+def parse_arguments(request: Request, body: bytes) -> Json:
+    """GET takes the query string. Other verbs take JSON, or a form, from the body alone."""
+    if request.method == "GET":
+        return _form(request.scope["query_string"])
+    is_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
+    if not body or (is_form and not body.lstrip().startswith(b"{")):  # `curl -d` labels JSON as a form
+        return _form(body)
+    return parse_json(body, Json)
+
+
+def _form(data: bytes) -> Json:
+    try:
+        fields = parse_qs(data.decode(), errors="strict", max_num_fields=10_000)
+    except ValueError as error:
+        raise bad_argument(None, f"The arguments are not a valid form in UTF-8: {error}") from None
+    return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
+
+
+def client_ip(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def json_response(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(content), status, headers, "application/json")
+
+
+def problem_headers(problem: Problem) -> dict[str, str]:
+    if problem.status == 401:
+        return {"www-authenticate": "Bearer"}
+    if problem.code == "AI_NOT_CONFIGURED":
+        return {"retry-after": "60", "x-should-retry": "false"}
+    return {"retry-after": str(problem.retry_after or 1)} if problem.status in (429, 503) else {}
+
+
+def frame(data: Json) -> bytes:
+    """One server-sent event."""
+    return b"data: %b\n\n" % msgspec.json.encode(data)

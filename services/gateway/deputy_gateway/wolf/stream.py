@@ -1,0 +1,140 @@
+"""A run's events as the stream that Wolf's console reads."""
+
+import time
+
+import msgspec
+from starlette.responses import Response
+
+from deputy.chat import AssistantMessage, ToolCall, ToolResult
+from deputy.faults import Json
+from deputy.messages.runs import Ended, Ending, Said, Words
+from deputy_gateway.following import Accepted, Event, Restarted
+from deputy_gateway.web import frame
+
+_STOP_REASONS = {"stop": "stop", "length": "length", "tool_calls": "toolUse", "content_filter": "error"}
+_UNFINISHED = {"role": "assistant", "content": []}
+
+
+class WolfStream:
+    """An update carries only what is new, where Wolf repeats the whole message. Reasoning is left out."""
+
+    streams = True
+
+    def __init__(self, question: str, new_session: int | None) -> None:
+        self.is_over = False
+        self._is_mid_message = False
+        self._opening: list[Json] = [
+            *([{"type": "session_created", "sessionId": new_session}] if new_session else []),
+            {"type": "agent_start"},
+            *_start_and_end({"role": "user", "content": [_text(question)], "timestamp": _now()}),
+        ]
+
+    def frames(self, event: Event) -> bytes:
+        return b"".join(map(frame, self._render(event)))
+
+    def whole(self, ending: Ending) -> Response | None:
+        return None
+
+    def _render(self, event: Event) -> list[Json]:
+        match event:
+            case Accepted():
+                return self._opening
+            case Words(reasoning=False):
+                start = [] if self._is_mid_message else [_assistant_start(), _update("text_start", 0)]
+                self._is_mid_message = True
+                return [*start, _update("text_delta", 0, delta=event.text)]
+            case Said(message=AssistantMessage() as message):
+                start = [] if self._is_mid_message else [_assistant_start()]
+                self._is_mid_message = False
+                return [*start, *_assistant_end(message)]
+            case Said(message=ToolResult() as result):
+                return _tool_events(result, event.answers)
+            case Restarted():
+                self._is_mid_message = False  # a second message_start replaces the unfinished message
+            case Ended(ending):
+                self.is_over = True
+                return [_last_event(ending)]
+        return []
+
+
+def _assistant(message: AssistantMessage) -> Json:
+    usage = message.usage
+    return {
+        "role": "assistant",
+        "content": [*([_text(message.text)] if message.text else []), *map(_call, message.calls)],
+        "provider": message.provider,
+        "model": message.model,
+        "stopReason": _STOP_REASONS[message.stop],
+        "usage": {
+            "input": usage.input - usage.cached,
+            "output": usage.output,
+            "cacheRead": usage.cached,
+            "totalTokens": usage.input + usage.output,
+        },
+        "timestamp": _now(),
+    }
+
+
+def _assistant_start() -> Json:
+    return {"type": "message_start", "message": _assistant(AssistantMessage())}
+
+
+def _assistant_end(message: AssistantMessage) -> list[Json]:
+    events = [_update("text_end", 0, content=message.text)] if message.text else []
+    for index, call in enumerate(message.calls, len(events)):
+        events += [
+            _update("toolcall_start", index),
+            _update("toolcall_delta", index, delta=call.arguments),
+            _update("toolcall_end", index, toolCall=_call(call)),
+        ]
+    return [*events, {"type": "message_end", "message": _assistant(message)}]
+
+
+def _tool_events(result: ToolResult, call: ToolCall | None) -> list[Json]:
+    which = {"toolCallId": result.call_id, "toolName": result.name}
+    details = {} if result.is_error else msgspec.Raw(result.text)
+    message = {"role": "toolResult", **which, "content": [_text(result.text)], "details": details}
+    return [
+        {"type": "tool_execution_start", **which, "args": msgspec.Raw(call.arguments if call else "{}")},
+        {"type": "tool_execution_end", **which, "isError": result.is_error},
+        *_start_and_end(message | {"isError": result.is_error, "timestamp": _now()}),
+    ]
+
+
+def _last_event(ending: Ending) -> Json:
+    if problem := ending.problem:
+        is_bare = problem.code == "SESSION_NOT_FOUND"
+        return {"type": "error", "error": problem.code if is_bare else f"{problem.code}: {problem.message}"}
+    done: Json = {
+        "type": "done",
+        "tokenUsage": {"input": ending.usage.input, "output": ending.usage.output, "cost": None},
+    }
+    if ending.plan:
+        done["pendingAction"] = ending.plan
+    if ending.secrets_in:
+        done["revealAction"] = ending.secrets_in
+    return done
+
+
+def _update(kind: str, index: int, **fields: object) -> Json:
+    return {
+        "type": "message_update",
+        "message": _UNFINISHED,
+        "event": {"type": kind, "contentIndex": index, **fields},
+    }
+
+
+def _start_and_end(message: Json) -> list[Json]:
+    return [{"type": "message_start", "message": message}, {"type": "message_end", "message": message}]
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _call(call: ToolCall) -> Json:
+    return {"type": "toolCall", "id": call.id, "name": call.name, "arguments": msgspec.Raw(call.arguments)}
+
+
+def _now() -> int:
+    return int(time.time() * 1000)

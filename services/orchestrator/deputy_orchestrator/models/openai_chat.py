@@ -1,0 +1,205 @@
+"""OpenAI's chat completions, which most other servers speak too."""
+
+import httpx2
+import msgspec
+import openai
+from msgspec import Raw, Struct
+
+from deputy.chat import AssistantMessage, ChatMessage, Stop, Usage, UserMessage
+from deputy.faults import Fault, Json
+from deputy_orchestrator.models.base import Draft, DraftCall, Prompt
+
+OPENAI_URL = "https://api.openai.com/v1"
+SILENCE_SECONDS = 300
+_STOPS: dict[str, Stop] = {"length": "length", "content_filter": "content_filter"}
+
+
+class _Function(Struct, gc=False):
+    name: str | None = None
+    arguments: str | None = None
+
+
+class _Fragment(Struct, gc=False):
+    index: int | None = None
+    id: str | None = None
+    function: _Function | None = None
+
+
+class _Delta(Struct, gc=False):
+    content: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+    tool_calls: list[_Fragment] | None = None
+
+
+class _Choice(Struct, gc=False):
+    delta: _Delta | None = None
+    finish_reason: str | None = None
+
+
+class _PromptDetails(Struct, gc=False):
+    cached_tokens: int | None = None
+
+
+class _Usage(Struct, gc=False):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+
+
+class _Chunk(Struct, gc=False):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: Json | str | None = None
+
+
+_decode_chunks = msgspec.json.Decoder(list[_Chunk]).decode
+
+
+class OpenAIChat:
+    provider = "openai"
+
+    def __init__(self, model: str, base_url: str | None, api_key: str | None, effort: str | None) -> None:
+        self.model = model
+        self._fixed: Json = {"model": model, "stream": True, "stream_options": {"include_usage": True}}
+        self._fixed |= {"reasoning_effort": effort} if effort else {}
+        self._is_openai = (base_url or OPENAI_URL).startswith(OPENAI_URL)
+        self._client = openai.AsyncOpenAI(
+            api_key=api_key or "none",
+            base_url=base_url or OPENAI_URL,
+            max_retries=0,
+            timeout=httpx2.Timeout(SILENCE_SECONDS, connect=10),
+            http_client=openai.DefaultAioHttpClient(follow_redirects=False),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def write(self, prompt: Prompt, draft: Draft) -> None:
+        try:
+            response = await self._client.post(
+                "/chat/completions", content=self._body(prompt), cast_to=httpx2.Response, stream=True
+            )
+            draft.accepted = True
+            try:
+                reader = StreamReader(draft)
+                async for data in response.aiter_bytes():
+                    reader.feed(data)
+                reader.feed(b"\n")
+            finally:
+                await response.aclose()
+        except openai.APIStatusError as error:
+            raise self._refusal(error) from None
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            cause = f"The model's server could not be reached, or broke off ({type(error).__name__})."
+            raise Fault(502, "AI_BACKEND_ERROR", cause) from None
+        if draft.stop is None:
+            raise Fault(502, "AI_BACKEND_ERROR", "The model's server stopped before the answer was complete.")
+
+    def _body(self, prompt: Prompt) -> bytes:
+        body = prompt.options | self._fixed
+        if self._is_openai and "max_tokens" in body:  # its reasoning models refuse the older name
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        body["messages"] = [
+            {"role": "system", "content": prompt.instructions},
+            *map(_message, prompt.messages),
+        ]
+        if prompt.tools:
+            body["tools"] = Raw(
+                b'[{"type":"function","function":%b}]'
+                % b'},{"type":"function","function":'.join(prompt.tools)
+            )
+        return msgspec.json.encode(body)
+
+    def _refusal(self, error: openai.APIStatusError) -> Fault:
+        status = error.status_code
+        if status in (401, 403):  # the provider's own text may quote the key
+            return Fault(502, "AI_BACKEND_ERROR", f"The model's server refused AI_API_KEY (HTTP {status}).")
+        message = f"The model's server answered HTTP {status}: {_error_text(error.body)}"
+        if status == 429:
+            wait = error.response.headers.get("retry-after", "")
+            return Fault(429, "AI_RATE_LIMITED", message, retry_after=int(wait) if wait.isdecimal() else None)
+        is_about_the_request = status in (400, 413, 422)
+        return (
+            Fault(400, "AI_BAD_REQUEST", message)
+            if is_about_the_request
+            else Fault(502, "AI_BACKEND_ERROR", message)
+        )
+
+
+class StreamReader:
+    """Reads server-sent chunks. All that arrive together are decoded at once and become one piece of text."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._partial = b""
+        self._slots: dict[int | None, tuple[str | None, DraftCall]] = {}
+
+    def feed(self, data: bytes) -> None:
+        *lines, self._partial = (self._partial + data).split(b"\n")
+        payloads = [payload for line in lines if line.startswith(b"data:") and (payload := line[5:].strip())]
+        if is_done := b"[DONE]" in payloads:
+            del payloads[payloads.index(b"[DONE]") :]
+        try:
+            self._read(_decode_chunks(b"[%b]" % b",".join(payloads)))
+        except msgspec.DecodeError as error:
+            raise Fault(
+                502, "AI_BACKEND_ERROR", f"The model's server sent an unreadable chunk: {error}"
+            ) from None
+        if is_done:
+            self._draft.stop = self._draft.stop or "stop"
+
+    def _read(self, chunks: list[_Chunk]) -> None:
+        draft, text, reasoning = self._draft, [], []
+        for chunk in chunks:
+            if chunk.error:
+                raise Fault(502, "AI_BACKEND_ERROR", f"The model's server failed: {_error_text(chunk.error)}")
+            if usage := chunk.usage:
+                cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else 0
+                draft.usage = Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0, cached or 0)
+            for choice in chunk.choices or ():
+                if choice.finish_reason:
+                    draft.stop = _STOPS.get(choice.finish_reason, "stop")
+                if delta := choice.delta:
+                    text.append(delta.content or "")
+                    reasoning.append(delta.reasoning_content or delta.reasoning or "")
+                    for fragment in delta.tool_calls or ():
+                        self._add(fragment)
+        draft.think("".join(reasoning))
+        draft.write("".join(text))
+
+    def _add(self, fragment: _Fragment) -> None:
+        """Servers omit or reuse `index`, so a new id also starts a new call."""
+        known_id, call = self._slots.get(fragment.index, (None, None))
+        if call is None or (fragment.id and known_id and fragment.id != known_id):
+            self._draft.calls.append(call := DraftCall())
+        self._slots[fragment.index] = (fragment.id or known_id, call)
+        if function := fragment.function:
+            call.name = call.name or function.name or ""
+            call.arguments.append(function.arguments or "")
+
+
+def _message(message: ChatMessage) -> Json:
+    if isinstance(message, UserMessage):
+        if not message.images:
+            return {"role": "user", "content": message.text}
+        text = [{"type": "text", "text": message.text}] if message.text else []
+        return {
+            "role": "user",
+            "content": [*text, *({"type": "image_url", "image_url": i} for i in message.images)],
+        }
+    if not isinstance(message, AssistantMessage):
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text or "(empty)"}
+    wire: Json = {"role": "assistant", "content": message.text}
+    if message.calls:
+        wire["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.calls
+        ]
+        if message.reasoning:  # thinking models refuse a tool round that has lost it
+            wire["reasoning_content"] = message.reasoning
+    return wire
+
+
+def _error_text(error: object) -> str:
+    return str(error.get("message", error) if isinstance(error, dict) else error)[:500]

@@ -1,0 +1,56 @@
+"""What the server itself says in a chat, and how that is kept from models, which would imitate it."""
+
+import re
+
+from msgspec.structs import replace
+
+from deputy.chat import AssistantMessage, ChatMessage, UserMessage
+from deputy.codes import find_codes, read_decision
+from deputy.messages.toolrunner import Plan, Resumed
+
+_OPENING = "This needs your confirmation."
+_CHANGED = "The data has changed since you were asked."
+_REVEAL = "To see the new password, once: "
+_NOTICE = re.compile(
+    rf"^(?:{re.escape(_OPENING)}.*\n+(?:- .*\n+)*To cancel.*\n+To go ahead.*|{re.escape(_REVEAL)}.*)$",
+    re.MULTILINE,
+)
+_NOT_DONE = {
+    "rejected": "Rejected. Nothing was changed.",
+    "expired": "The confirmation expired. Nothing was changed.",
+    "failed": "The plan could no longer be carried out. Nothing was changed.",
+}
+
+
+def confirmation(plan: Plan, *, again: bool = False) -> str:
+    opening = f"{_OPENING} {_CHANGED}" if again else _OPENING
+    steps = "\n".join(f"- {line}" for line in plan.summary)
+    choices = f"To cancel, reply: reject {plan.code}\n\nTo go ahead, reply: approve {plan.code}"
+    return f"{opening}\n\n{steps}\n\n{choices}"
+
+
+def outcome(resumed: Resumed) -> str | None:
+    """What must reach the requester whatever the model goes on to say."""
+    if resumed.has_secrets:
+        return f"{_REVEAL}`POST /api/v1/ai/pending-actions/{resumed.plan.id}/reveal`"
+    return _NOT_DONE.get(resumed.status)
+
+
+def out_of_rounds(rounds: int) -> str:
+    return f"Stopped at the limit of {rounds} model calls for one turn. Send another message to go on."
+
+
+def without_notices(messages: list[ChatMessage]) -> list[ChatMessage]:
+    codes = {code for message in messages for code in find_codes(message.text)}
+    if not codes:
+        return messages
+    any_code = re.compile("|".join(codes), re.IGNORECASE)
+    kept: list[ChatMessage] = []
+    for message in messages:
+        if isinstance(message, UserMessage) and read_decision(message.text):
+            continue
+        text = (
+            _NOTICE.sub("", message.text).strip() if isinstance(message, AssistantMessage) else message.text
+        )
+        kept.append(replace(message, text=any_code.sub("", text)))
+    return kept
