@@ -1,0 +1,3 @@
+from deputy_cli.main import main
+
+main()

@@ -1,0 +1,31 @@
+from datetime import datetime
+from urllib.parse import quote
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from deputy_cli.client import signed_in
+
+
+def create(name: str, expires_in: int | None) -> None:
+    with signed_in() as client:
+        print(client.call("POST", "/api/v1/keys", {"name": name, "expiresIn": expires_in})["key"])
+
+
+def show() -> None:
+    table = Table("ID", "Name", "Created", "Expires", box=None, pad_edge=False)
+    with signed_in() as client:
+        for key in client.call("GET", "/api/v1/keys")["items"]:
+            table.add_row(key["id"], Text(key["name"]), _when(key["createTime"]), _when(key["expiresAt"]))
+    Console().print(table)
+
+
+def revoke(id: str) -> None:
+    with signed_in() as client:
+        client.call("DELETE", f"/api/v1/keys/{quote(id, safe='')}")
+        print("Revoked.")
+
+
+def _when(seconds: int | None) -> str:
+    return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M}" if seconds else "never"

@@ -1,0 +1,1 @@
+"""`deputy up`: the whole system on one machine."""

@@ -1,0 +1,109 @@
+"""The command line. Each command imports what it needs, so that a service loads none of the launcher."""
+
+import argparse
+import importlib
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from deputy.faults import StartupError
+
+SERVICES = ("toolrunner", "memory", "audit", "orchestrator", "gateway")
+DEFAULT_PORT = 12180
+DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def main() -> None:
+    arguments = vars(_parser().parse_args())
+    module, function = arguments.pop("command").split(":")
+    try:
+        getattr(importlib.import_module(f"deputy_cli.{module}"), function)(**arguments)
+    except StartupError as error:
+        sys.exit(f"deputy: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def serve(service: str) -> None:
+    from deputy.service import run
+
+    run(service, importlib.import_module(f"deputy_{service}.main").start)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("deputy", description="AI agents that act as the signed-in user.")
+    parser.add_argument("--version", action="version", version=version("deputy"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        group: "argparse._SubParsersAction[argparse.ArgumentParser]", name: str, target: str, summary: str
+    ) -> argparse.ArgumentParser:
+        added = group.add_parser(name, help=summary, description=summary)
+        added.set_defaults(command=target)
+        return added
+
+    up = command(commands, "up", "launcher.up:up", "Run NATS, MongoDB and every service on this machine.")
+    up.add_argument("--port", type=_port, default=DEFAULT_PORT, metavar="N", help="default: %(default)s")
+    up.add_argument(
+        "--replicas",
+        type=_replicas,
+        action="append",
+        default=[],
+        metavar="SERVICE=N",
+        help="processes for one service",
+    )
+    up.add_argument(
+        "--local-model",
+        nargs="?",
+        const=DEFAULT_LOCAL_MODEL,
+        metavar="NAME",
+        help="download a Hugging Face model and serve it with Ollama (default: %(const)s)",
+    )
+    up.add_argument(
+        "--sample-data", action="store_true", help="give a new data folder two applications to ask about"
+    )
+
+    one = command(commands, "serve", "main:serve", "Run one service, set up by environment variables.")
+    one.add_argument("service", choices=SERVICES)
+
+    chat = command(commands, "chat", "chat:chat", "Talk to the assistant.")
+    chat.add_argument("message", nargs="*", help="ask this and leave")
+
+    keys = commands.add_parser("keys", help="Create, list and revoke your API keys.")
+    actions = keys.add_subparsers(required=True, metavar="ACTION")
+    create = command(actions, "create", "keys:create", "Print a new API key.")
+    create.add_argument("name", nargs="?", default="command line")
+    create.add_argument("--expires-in", type=_duration, metavar="TIME", help="such as 90m, 12h or 30d")
+    command(actions, "list", "keys:show", "List your API keys.")
+    command(actions, "revoke", "keys:revoke", "Revoke an API key.").add_argument("id")
+
+    reset = command(commands, "reset-root-password", "root_password:reset", "Print a new password for root.")
+    reset.add_argument("--environment", default="default", metavar="ID")
+
+    for takes_data in (up, reset):
+        takes_data.add_argument(
+            "--data", type=Path, default=Path("deputy-data"), metavar="DIR", help="default: ./%(default)s"
+        )
+    return parser
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 65536):
+        raise argparse.ArgumentTypeError("must be a number from 1 to 65535")
+    return int(text)
+
+
+def _replicas(text: str) -> tuple[str, int]:
+    if not (match := re.fullmatch(rf"({'|'.join(SERVICES)})=([1-9]\d?)", text)):
+        raise argparse.ArgumentTypeError(
+            f"must be SERVICE=N, with N from 1 to 99 and one of {', '.join(SERVICES)}"
+        )
+    return match[1], int(match[2])
+
+
+def _duration(text: str) -> int:
+    if not (match := re.fullmatch(r"(\d+)\s*([smhd])", text.strip().lower())):
+        raise argparse.ArgumentTypeError("must be a number and s, m, h or d, such as 30d")
+    return int(match[1]) * _SECONDS[match[2]]
