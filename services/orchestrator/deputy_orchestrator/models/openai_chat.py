@@ -10,7 +10,7 @@ from deputy.faults import Fault, Json
 from deputy_orchestrator.models.base import Draft, DraftCall, Prompt
 
 OPENAI_URL = "https://api.openai.com/v1"
-SILENCE_SECONDS = 300
+SILENCE_SECONDS = 600  # a model on a CPU can read a long prompt for minutes
 _STOPS: dict[str, Stop] = {"length": "length", "content_filter": "content_filter"}
 
 

@@ -1,0 +1,42 @@
+"""Most tests share one real Deputy, and each gets an environment of its own in it."""
+
+import pytest
+
+from tests.support.people import Person
+from tests.support.stack import deputy_up, scripted_model
+
+MAX_TURNS = 4
+MAX_HISTORY = 8
+
+
+@pytest.fixture(scope="session")
+def _model():
+    with scripted_model("--record") as model:
+        yield model
+
+
+@pytest.fixture
+def model(_model):
+    _model.forget()
+    return _model
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory, _model):
+    settings = _model.settings | {"AI_MAX_TURNS": str(MAX_TURNS), "AI_MAX_HISTORY": str(MAX_HISTORY)}
+    data = tmp_path_factory.mktemp("shared") / "data"
+    with deputy_up(data, "--replicas", "gateway=2", "--replicas", "audit=2", **settings) as stack:
+        yield stack
+        logs = "".join(log.read_text() for log in (data / "logs").glob("*.log") if "mongodb" not in log.name)
+    assert "Traceback" not in logs
+
+
+@pytest.fixture(scope="session")
+def operator(stack):
+    """The root of the default environment."""
+    return Person.sign_in(stack.url)
+
+
+@pytest.fixture
+def root(operator):
+    return operator.add_environment()
