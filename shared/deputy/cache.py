@@ -1,4 +1,4 @@
-"""A short-lived cache in which concurrent misses share one load."""
+"""Ways for concurrent callers to share one load."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
@@ -9,6 +9,8 @@ V = TypeVar("V")
 
 
 class Cache(Generic[K, V]):
+    """Keeps each value for `seconds`."""
+
     def __init__(self, load: Callable[[K], Coroutine[Any, Any, V]], seconds: float) -> None:
         self._load = load
         self._seconds = seconds
@@ -28,3 +30,26 @@ class Cache(Generic[K, V]):
             raise
         asyncio.get_running_loop().call_later(self._seconds, self._entries.pop, key)
         return value
+
+
+class Fresh(Generic[K, V]):
+    """Never stale: callers share only a load that begins after they have asked."""
+
+    def __init__(self, load: Callable[[K], Coroutine[Any, Any, V]]) -> None:
+        self._load = load
+        self._next: dict[K, asyncio.Task[V]] = {}
+        self._running: dict[K, asyncio.Task[V]] = {}
+
+    async def get(self, key: K) -> V:
+        if key not in self._next:
+            self._next[key] = asyncio.create_task(self._in_turn(key))
+        return await asyncio.shield(self._next[key])
+
+    async def _in_turn(self, key: K) -> V:
+        if key in self._running:
+            await asyncio.wait([self._running[key]])
+        self._running[key] = self._next.pop(key)
+        try:
+            return await self._load(key)
+        finally:
+            del self._running[key]

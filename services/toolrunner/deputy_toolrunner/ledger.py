@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from deputy import mongo
 from deputy.bus import Bus
+from deputy.cache import Fresh
 from deputy.faults import Fault, Json, Problem
 from deputy.identity import Scope
 from deputy.messages.audit import Audited, Entry
@@ -87,6 +88,7 @@ class Ledger:
         self.bus = bus
         self.keys = keys
         self.versions: dict[str, int] = {}  # the newest that this replica has seen
+        self._stored_versions = Fresh(self._read_version)
         # An environment's writes all conflict, so queueing here is cheaper than retrying there.
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -114,6 +116,9 @@ class Ledger:
 
     async def version(self, environment: str) -> int:
         """The current version, or 0 for an environment that does not exist."""
+        return await self._stored_versions.get(environment)
+
+    async def _read_version(self, environment: str) -> int:
         stored = await self.database.environments.find_one({"_id": environment}, {"version": True})
         return self._saw(environment, stored["version"]) if stored else 0
 

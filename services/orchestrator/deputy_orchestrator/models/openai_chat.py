@@ -1,16 +1,14 @@
 """OpenAI's chat completions, which most other servers speak too."""
 
-import httpx2
 import msgspec
-import openai
 from msgspec import Raw, Struct
 
 from deputy.chat import AssistantMessage, ChatMessage, Stop, Usage, UserMessage
-from deputy.faults import Fault, Json
+from deputy.faults import Json
 from deputy_orchestrator.models.base import Draft, DraftCall, Prompt
+from deputy_orchestrator.models.http import Server, error_text, failure
 
 OPENAI_URL = "https://api.openai.com/v1"
-SILENCE_SECONDS = 600  # a model on a CPU can read a long prompt for minutes
 _STOPS: dict[str, Stop] = {"length": "length", "content_filter": "content_filter"}
 
 
@@ -64,37 +62,20 @@ class OpenAIChat:
         self._fixed: Json = {"model": model, "stream": True, "stream_options": {"include_usage": True}}
         self._fixed |= {"reasoning_effort": effort} if effort else {}
         self._is_openai = (base_url or OPENAI_URL).startswith(OPENAI_URL)
-        self._client = openai.AsyncOpenAI(
-            api_key=api_key or "none",
-            base_url=base_url or OPENAI_URL,
-            max_retries=0,
-            timeout=httpx2.Timeout(SILENCE_SECONDS, connect=10),
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False),
-        )
+        self._server = Server(base_url or OPENAI_URL, {"authorization": f"Bearer {api_key or 'none'}"})
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._server.close()
 
     async def write(self, prompt: Prompt, draft: Draft) -> None:
-        try:
-            response = await self._client.post(
-                "/chat/completions", content=self._body(prompt), cast_to=httpx2.Response, stream=True
-            )
+        async with self._server.post("/chat/completions", self._body(prompt)) as response:
             draft.accepted = True
-            try:
-                reader = StreamReader(draft)
-                async for data in response.aiter_bytes():
-                    reader.feed(data)
-                reader.feed(b"\n")
-            finally:
-                await response.aclose()
-        except openai.APIStatusError as error:
-            raise self._refusal(error) from None
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            cause = f"The model's server could not be reached, or broke off ({type(error).__name__})."
-            raise Fault(502, "AI_BACKEND_ERROR", cause) from None
+            reader = StreamReader(draft)
+            async for data in response.content.iter_any():
+                reader.feed(data)
+            reader.feed(b"\n")
         if draft.stop is None:
-            raise Fault(502, "AI_BACKEND_ERROR", "The model's server stopped before the answer was complete.")
+            raise failure("stopped before the answer was complete.")
 
     def _body(self, prompt: Prompt) -> bytes:
         body = prompt.options | self._fixed
@@ -110,21 +91,6 @@ class OpenAIChat:
                 % b'},{"type":"function","function":'.join(prompt.tools)
             )
         return msgspec.json.encode(body)
-
-    def _refusal(self, error: openai.APIStatusError) -> Fault:
-        status = error.status_code
-        if status in (401, 403):  # the provider's own text may quote the key
-            return Fault(502, "AI_BACKEND_ERROR", f"The model's server refused AI_API_KEY (HTTP {status}).")
-        message = f"The model's server answered HTTP {status}: {_error_text(error.body)}"
-        if status == 429:
-            wait = error.response.headers.get("retry-after", "")
-            return Fault(429, "AI_RATE_LIMITED", message, retry_after=int(wait) if wait.isdecimal() else None)
-        is_about_the_request = status in (400, 413, 422)
-        return (
-            Fault(400, "AI_BAD_REQUEST", message)
-            if is_about_the_request
-            else Fault(502, "AI_BACKEND_ERROR", message)
-        )
 
 
 class StreamReader:
@@ -143,9 +109,7 @@ class StreamReader:
         try:
             self._read(_decode_chunks(b"[%b]" % b",".join(payloads)))
         except msgspec.DecodeError as error:
-            raise Fault(
-                502, "AI_BACKEND_ERROR", f"The model's server sent an unreadable chunk: {error}"
-            ) from None
+            raise failure(f"sent an unreadable chunk: {error}") from None
         if is_done:
             self._draft.stop = self._draft.stop or "stop"
 
@@ -153,7 +117,7 @@ class StreamReader:
         draft, text, reasoning = self._draft, [], []
         for chunk in chunks:
             if chunk.error:
-                raise Fault(502, "AI_BACKEND_ERROR", f"The model's server failed: {_error_text(chunk.error)}")
+                raise failure(f"failed: {error_text(chunk.error)}")
             if usage := chunk.usage:
                 cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else 0
                 draft.usage = Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0, cached or 0)
@@ -199,7 +163,3 @@ def _message(message: ChatMessage) -> Json:
         if message.reasoning:  # thinking models refuse a tool round that has lost it
             wire["reasoning_content"] = message.reasoning
     return wire
-
-
-def _error_text(error: object) -> str:
-    return str(error.get("message", error) if isinstance(error, dict) else error)[:500]
