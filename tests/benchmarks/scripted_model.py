@@ -59,8 +59,8 @@ class Script:
         ]
         self.pace = float(options.get("pace", 0)) / 1000
         self.wait = float(options.get("wait", options.get("ponder", 0) if results else 0)) / 1000
-        self.status = 200 if self.calls else int(options.get("fail", 200))
         self.raw = orjson.loads(options["raw"]) if "raw" in options and not results else None
+        self.status = 200 if self.calls or self.raw else int(options.get("fail", 200))
         if self.calls:
             self.words = []
         elif "echo" in options:

@@ -1,0 +1,42 @@
+"""Prints the reference page: `python -m deputy_toolrunner.reference > docs/operations.md`."""
+
+from itertools import groupby
+
+from deputy_toolrunner.catalog import build_catalog
+from deputy_toolrunner.operation import OPERATIONS, Operation
+
+_INTRODUCTION = """# Operations
+
+Generated from the declarations by `python -m deputy_toolrunner.reference`.
+"Who" is the lowest tier that may call an operation; below super, only within their own applications.
+Required arguments are in bold. [Access control](access-control.md) explains the conventions."""
+
+
+def reference() -> str:
+    build_catalog()
+    lines = [_INTRODUCTION]
+    ordered = sorted(OPERATIONS.values(), key=_feature)
+    for feature, operations in groupby(ordered, _feature):
+        lines += [f"\n## {feature}\n", "| Route | Tool | Who | Arguments | Does |", "|---|---|---|---|---|"]
+        lines += map(_row, operations)
+    return "\n".join(lines)
+
+
+def _feature(operation: Operation) -> str:
+    return operation.handler.__module__.rpartition(".")[2].replace("_", " ").capitalize()
+
+
+def _row(operation: Operation) -> str:
+    fields = operation.arguments.model_fields
+    cells = (
+        f"`{operation.method} {operation.path}`",
+        f"`{operation.name}`" if operation.is_tool else "",
+        operation.needs.name.lower(),
+        ", ".join(f"**{name}**" if field.is_required() else name for name, field in fields.items()),
+        operation.description,
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+if __name__ == "__main__":
+    print(reference())

@@ -1,0 +1,25 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from deputy.chat import AssistantMessage
+from deputy.messages.runs import Said, Words
+from deputy_gateway.following import Follower, Restarted
+
+pieces = st.lists(st.text("ab", min_size=1, max_size=3), max_size=5)
+
+
+def spoken(step, parts):
+    return [Words(step, len("".join(parts[:n])), part) for n, part in enumerate(parts)]
+
+
+@settings(derandomize=True, max_examples=300)
+@given(lost=pieces, final=pieces, dropped=st.sets(st.integers(0, 4)), replays=st.integers(1, 2))
+async def test_a_client_ends_with_the_final_text_whatever_was_lost_or_replayed(lost, final, dropped, replays):
+    follower, message = Follower(), AssistantMessage("".join(final))
+    heard = [words for n, words in enumerate(spoken(0, final)) if n not in dropped]
+    for event in [*spoken(0, lost), *([*heard, Said(0, message)] * replays)]:
+        follower.hear(event)
+    shown = ""
+    for event in await follower.take(0):
+        shown = "" if isinstance(event, Restarted) else shown + getattr(event, "text", "")
+    assert shown == message.text
