@@ -11,7 +11,7 @@ from motor.motor_asyncio import (
     AsyncIOMotorDatabase,
 )
 from pymongo import ReadPreference
-from pymongo.errors import BulkWriteError, ConnectionFailure
+from pymongo.errors import BulkWriteError, ConfigurationError, ConnectionFailure, OperationFailure
 from pymongo.read_concern import ReadConcern
 
 from deputy.faults import Json, StartupError, Unavailable
@@ -26,18 +26,26 @@ Migration = Callable[[Database], Awaitable[None]]
 
 PART_BYTES = 4 << 20
 _DUPLICATE_KEY = 11000
+_REFUSED = (13, 18)  # Unauthorized, AuthenticationFailed
 
 
 async def open_database(service: str, migrations: Sequence[Migration]) -> Database:
     url = DatabaseSettings.load().mongo_url.get_secret_value()
-    client: AsyncIOMotorClient[Json] = AsyncIOMotorClient(
-        url, w="majority", tz_aware=True, serverSelectionTimeoutMS=10_000
-    )
+    try:
+        client: AsyncIOMotorClient[Json] = AsyncIOMotorClient(
+            url, w="majority", tz_aware=True, serverSelectionTimeoutMS=10_000
+        )
+    except (ConfigurationError, ValueError):
+        raise StartupError("DEPUTY_MONGO_URL cannot be used: it is not a valid MongoDB URL.") from None
     database = client[f"deputy_{service}"]
     try:
         await migrate(database, migrations)
     except ConnectionFailure:
         raise StartupError("MongoDB does not answer at DEPUTY_MONGO_URL.") from None
+    except OperationFailure as failure:
+        if failure.code not in _REFUSED:
+            raise
+        raise StartupError(f"The credentials in DEPUTY_MONGO_URL do not open {database.name}.") from None
     return database
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from msgspec import msgpack
 
@@ -35,6 +36,8 @@ class Key:
         return _FORMAT + nonce + self._cipher.encrypt(nonce, msgpack.encode(value), self._context)
 
     def open(self, sealed: bytes, shape: type[T]) -> T:
+        if len(sealed) <= _BODY or sealed[:1] != _FORMAT:
+            raise InvalidTag
         plain = self._cipher.decrypt(sealed[1:_BODY], sealed[_BODY:], self._context)
         return msgpack.decode(plain, type=shape)
 

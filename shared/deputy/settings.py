@@ -1,6 +1,7 @@
 """Settings, all from environment variables. A bad value stops start-up with one sentence."""
 
 import base64
+from contextlib import suppress
 from typing import Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
@@ -9,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from deputy.faults import StartupError
 
 MIN_PASSWORD = 6
+MAX_PASSWORD = 256
 
 
 class Settings(BaseSettings):
@@ -24,7 +26,7 @@ class Settings(BaseSettings):
             cause = (
                 "it is not set" if error["type"] == "missing" else error["msg"].removeprefix("Value error, ")
             )
-            raise StartupError(f"{name} cannot be used: {cause[0].lower()}{cause[1:]}.") from None
+            raise StartupError(f"{name} cannot be used: {cause.replace('Input ', 'it ', 1)}.") from None
 
 
 class LogSettings(Settings):
@@ -46,15 +48,23 @@ class ToolrunnerSettings(Settings):
     model_config = SettingsConfigDict(str_strip_whitespace=False)
 
     master_key: SecretStr | None = None
-    root_password: SecretStr | None = Field(None, min_length=MIN_PASSWORD, max_length=256)
+    root_password: SecretStr | None = None
     plan_seconds: int = Field(24 * 3600, ge=1, le=30 * 24 * 3600)
 
     @field_validator("master_key")
     @classmethod
     def _is_a_key(cls, key: SecretStr | None) -> SecretStr | None:
-        if key and len(base64.b64decode(key.get_secret_value())) != 32:
-            raise ValueError("it must be 32 bytes in base64, as `openssl rand -base64 32` prints")
-        return key
+        with suppress(ValueError):
+            if not key or len(base64.b64decode(key.get_secret_value())) == 32:
+                return key
+        raise ValueError("it must be 32 bytes in base64, as `openssl rand -base64 32` prints")
+
+    @field_validator("root_password")
+    @classmethod
+    def _is_a_password(cls, password: SecretStr | None) -> SecretStr | None:
+        if password and not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+            raise ValueError(f"it must have {MIN_PASSWORD} to {MAX_PASSWORD} characters")
+        return password
 
 
 class OrchestratorSettings(Settings):

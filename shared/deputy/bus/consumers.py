@@ -63,10 +63,18 @@ class Consumer(Generic[M]):
     async def _finish(self, delivery: Msg) -> None:
         del self._held[delivery.reply]
         self._done.inc()
-        await delivery.ack()
+        with suppress(NatsError):  # it comes again, which handlers allow for
+            await delivery.ack()
 
     async def _fail(self, delivery: Msg, error: Exception) -> None:
+        """Never raises: the rest of a batch would stay held, and be kept alive for ever."""
         del self._held[delivery.reply]
+        try:
+            await self._retry_or_bury(delivery, error)
+        except (NatsError, TimeoutError) as outage:
+            log.warning("Left %s to be delivered again: %r", delivery.subject, outage)
+
+    async def _retry_or_bury(self, delivery: Msg, error: Exception) -> None:
         attempt = delivery.metadata.num_delivered
         # An outage or an upgrade is not the message's fault, however long it lasts.
         blameless = isinstance(error, Unavailable | TooNew | NatsError)
