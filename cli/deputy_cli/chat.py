@@ -61,7 +61,7 @@ class Conversation:
             except StartupError as error:
                 last = {"error": str(error)}
             if "error" in last:
-                self._console.print(Text(_printable(last["error"]), "red"))
+                Console(stderr=True).print(Text(_printable(last["error"]), "red"))
                 return False
             if action := last.get("revealAction"):
                 self._reveal(action)

@@ -19,7 +19,10 @@ class Client:
     def __init__(self, url: str) -> None:
         self.url = url
         is_local = url.startswith(("http://127.0.0.1", "http://localhost"))  # which no proxy can reach
-        self._http = httpx2.Client(base_url=url, timeout=60, trust_env=not is_local)
+        try:
+            self._http = httpx2.Client(base_url=url, timeout=60, trust_env=not is_local)
+        except httpx2.InvalidURL as error:
+            raise StartupError(f"DEPUTY_URL cannot be used: {error}.") from None
 
     def use(self, secret: str) -> None:
         self._http.headers["authorization"] = f"Bearer {secret}"

@@ -12,12 +12,13 @@ _SETTINGS = {"config.json", "generation_config.json", "special_tokens_map.json",
 
 
 def download(repository: str, folder: Path) -> None:
+    # First, because it fails at once where a download would retry for half a minute.
+    names = [file.rfilename for file in hub.model_info(repository).siblings or ()]
     tokenizer = Path(hub.hf_hub_download(repository, "tokenizer_config.json", local_dir=folder))
     if b"<|im_start|>" not in tokenizer.read_bytes():
         raise StartupError(
             f"{repository} is not a ChatML model; serve it yourself and set AI_BASE_URL instead."
         )
-    names = [file.rfilename for file in hub.model_info(repository).siblings or ()]
     weights = [name for name in names if name.startswith("model") and name.endswith(".safetensors")]
     size = sum(hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).size or 0 for name in weights)
     print(f"Downloading {repository} ({size / 1e9:.1f} GB, once) from Hugging Face", flush=True)

@@ -1,6 +1,7 @@
 """What `deputy up` ends with: the address, the first password and a request to try."""
 
 import json
+import shlex
 import sys
 from pathlib import Path
 
@@ -37,7 +38,8 @@ def first_key(client: Client) -> str:
 
 
 def welcome(url: str, data: Path, model: str, password: str | None, key: str | None, *, sample: bool) -> str:
-    deputy = Path(sys.executable).with_name("deputy")
+    script = Path(sys.argv[0]).absolute()
+    deputy = shlex.join([sys.executable, "-m", "deputy_cli"] if script.suffix == ".py" else [str(script)])
     question = "How many roles does oa-app have?" if sample else "Which applications are there?"
     body = json.dumps({"model": "assistant", "messages": [{"role": "user", "content": question}]})
     signing_in = (
@@ -53,6 +55,6 @@ Deputy is ready at {url}
 Try it from another terminal:
   export DEPUTY_URL={url} DEPUTY_KEY={key_line}
   curl $DEPUTY_URL/v1/chat/completions -H "Authorization: Bearer $DEPUTY_KEY" \\
-    -d '{body}'
+    -w '\\n' -d '{body}'
   {deputy} chat
 """
