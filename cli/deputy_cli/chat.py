@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import msgspec
 from prompt_toolkit import PromptSession
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.live import Live
 from rich.markdown import Markdown
 from rich.panel import Panel
@@ -19,6 +19,8 @@ from deputy.faults import Json, StartupError
 from deputy_cli.client import Client, signed_in
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_HINT = "/new starts afresh, Ctrl-C stops an answer, Ctrl-D leaves."
+_VERBS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
 _WAITING = Spinner("dots", style="dim")
 
 
@@ -39,8 +41,7 @@ class Conversation:
 
     def converse(self) -> None:
         user = self._client.call("GET", "/wolf/user/info")["data"]["userInfo"]["username"]
-        hint = "/new starts afresh, Ctrl-C stops an answer, Ctrl-D leaves."
-        self._console.print(Text.assemble((f"Deputy, acting as {user}. ", "bold"), (hint, "dim")))
+        self._console.print(Text.assemble((f"Deputy, acting as {user}. ", "bold"), (_HINT, "dim")))
         read: Callable[[str], str] = PromptSession[str]().prompt if sys.stdin.isatty() else input
         with suppress(EOFError):
             while True:
@@ -48,6 +49,9 @@ class Conversation:
                     text = read("\n> ").strip()
                     if text == "/new":
                         self._session = None
+                        self._console.print("This is a new conversation.", style="dim")
+                    elif re.fullmatch(r"/\w*", text):
+                        self._console.print(_HINT, style="dim")
                     elif text:
                         self.ask(text)
 
@@ -86,7 +90,8 @@ class Conversation:
                         live.update(_Tail(text))
                     case {"type": "message_end", "message": {"role": "assistant", "model": model}}:
                         live.update(_WAITING)
-                        notice = "" if model else text  # the server's own words may be a plan, drawn below
+                        # The server's own words may be a plan, or how to see a password. We do both better.
+                        notice = "" if model or text.endswith("/reveal`") else text
                         self._print(text if model else "")
                     case {"type": "tool_execution_start"}:
                         arguments = " ".join(
@@ -109,22 +114,18 @@ class Conversation:
         return {"error": "The connection closed before the answer was complete."}
 
     def _confirm(self, plan: Json) -> str | None:
-        steps = _markdown("\n".join(f"- {line}" for line in plan["summary"]))
+        steps = Group(*(_markdown(f"• {line}") for line in plan["summary"]))
         self._console.print(
             Panel(steps, title="Needs your confirmation", title_align="left", border_style="yellow")
         )
+        answer = ""
         try:
-            while (answer := self._console.input(Text("Go ahead? [y/n] ", "bold")).strip().lower()) not in (
-                "y",
-                "yes",
-                "n",
-                "no",
-            ):
-                pass
-        except EOFError:
+            while answer not in _VERBS:
+                answer = self._console.input(Text("Go ahead? [y/n] ", "bold")).strip().lower()
+        except (EOFError, KeyboardInterrupt):
             self._console.print(f"\nLeft pending. To go ahead, reply: approve {plan['code']}")
             return None
-        return "approve" if answer.startswith("y") else "reject"
+        return _VERBS[answer]
 
     def _reveal(self, action: str) -> None:
         for item in self._client.call("POST", f"/api/v1/ai/pending-actions/{action}/reveal")["items"]:

@@ -1,5 +1,7 @@
 """The commands that talk to a running Deputy."""
 
+import re
+
 import pytest
 
 from tests.support.people import PASSWORD, Person, call
@@ -73,6 +75,13 @@ def test_chat_deletes_only_after_a_yes(root, replies, is_kept):
     assert "Needs your confirmation" in done.stdout
     assert ("Left pending" in done.stdout) == (not replies)
     assert ("legacy-app" in applications(root)) == is_kept
+
+
+def test_chat_shows_a_new_users_password(root):
+    done = run_as(root, "chat", call("create_user", username="bob", nickname="Bob"), input="y\n")
+    password = re.search(r"New password for bob, shown once: (\S+)", done.stdout)[1]
+    assert Person.sign_in(root.url, "bob", password, root.environment).token
+    assert "/reveal" not in done.stdout
 
 
 def test_chat_fails_when_the_answer_does(root):
