@@ -1,9 +1,7 @@
 """A model with no set-up: weights from Hugging Face, served by Ollama."""
 
-import asyncio
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -29,36 +27,41 @@ async def serve_local_model(repository: str, data: DataFolder, supervisor: Super
         "OLLAMA_NO_CLOUD": "1",
     }
 
-    async def ollama(*arguments: str | Path) -> tuple[bool, str]:
-        process = await asyncio.create_subprocess_exec(
-            program, *arguments, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-        )
-        output, _ = await process.communicate()
-        return process.returncode == 0, output.decode(errors="replace").rpartition("Error:")[2].strip()
-
     name = re.sub(r"[^a-z0-9.]+", "-", repository.lower())
+
+    async def create(source: str | Path, *flags: str) -> None:
+        modelfile = home / MODELFILE.name
+        modelfile.write_text(f'FROM "{source}"\n{MODELFILE.read_text()}')
+        command = [str(program), "create", name, "-f", str(modelfile), *flags]
+        created, output = await supervisor.run(command, environment, quiet=True)
+        _remove_leftovers(home / "models")
+        if not created:
+            complaint = output.rpartition("Error:")[2].strip()[-200:]
+            raise StartupError(f"Ollama could not convert {repository} ({complaint}).")
+
     async with cache_lock("models"):
+        _remove_leftovers(home / "models")  # of a conversion that was cut short
         await supervisor.start("ollama", [program, "serve"], environment)
         await supervisor.until("Ollama", lambda: is_listening(port))
-        if not (await ollama("show", name))[0]:
+        if (await supervisor.run([program, "show", name], environment, quiet=True))[0]:
+            await create(name)  # keeps the weights, and takes this release's template
+        else:
             folder = cache_folder() / "downloads" / name
-            await _download(repository, folder)
+            # In a process of its own, because the library's threads would outlast Ctrl-C.
+            download = [sys.executable, "-P", "-m", "deputy_cli.launcher.weights", repository, str(folder)]
+            if not (await supervisor.run(download))[0]:
+                raise SystemExit(1)  # it has said why
             print("Converting it for Ollama, which takes a minute or two", flush=True)
-            shutil.copy(MODELFILE, folder)
-            converted, complaint = await ollama("create", name, "-q", "q8_0", "-f", folder / MODELFILE.name)
-            if not converted:
-                raise StartupError(f"Ollama could not convert {repository} ({complaint[-200:]}).")
+            await create(folder, "-q", "q8_0")
             shutil.rmtree(folder)
     return {"AI_MODEL": name, "AI_BASE_URL": f"http://{LOOPBACK}:{port}/v1", "AI_API_KEY": "ollama"}
 
 
-async def _download(repository: str, folder: Path) -> None:
-    """In a process of its own, because the library's threads would outlast Ctrl-C."""
-    command = [sys.executable, "-m", "deputy_cli.launcher.weights", repository, str(folder)]
-    process = await asyncio.create_subprocess_exec(*command)
-    try:
-        if await process.wait():
-            raise SystemExit(1)  # it has said why
-    finally:
-        if process.returncode is None:
-            process.kill()
+def _remove_leftovers(models: Path) -> None:
+    """Converting leaves two full-size copies of the weights, which no manifest names."""
+    manifests = "".join(file.read_text() for file in models.glob("manifests/*/*/*/*"))
+    for blob in models.glob("blobs/*"):
+        if blob.name.replace("-", ":") not in manifests:
+            blob.unlink()
+    for scratch in models.glob("ollama-safetensors*"):
+        shutil.rmtree(scratch)

@@ -57,6 +57,29 @@ class Supervisor:
         except OSError as error:
             raise StartupError(f"{command[0]} cannot be run: {error.strerror}.") from None
 
+    async def run(
+        self,
+        command: Sequence[str | Path],
+        environment: Mapping[str, str] | None = None,
+        *,
+        quiet: bool = False,
+    ) -> tuple[bool, str]:
+        """Runs a command that must not outlive the launcher. Gives its success and, if quiet, its output."""
+        process = await asyncio.create_subprocess_exec(
+            *command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if quiet else None,
+            stderr=subprocess.STDOUT if quiet else None,
+            process_group=self._reaper.pid,
+        )
+        try:
+            output, _ = await process.communicate()
+        except asyncio.CancelledError:
+            process.kill()
+            raise
+        return process.returncode == 0, (output or b"").decode(errors="replace")
+
     async def until(self, what: str, is_ready: Callable[[], Awaitable[bool]]) -> None:
         """Waits for a start-up step. A process that dies meanwhile would only die again."""
         deadline = time.monotonic() + START_SECONDS
