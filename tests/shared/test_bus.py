@@ -112,7 +112,7 @@ async def test_a_stopping_worker_hands_its_job_to_another(bus, connect):
     await work(leaving, hang)
     await bus.publish(Job(b"job"), "a", id="1")
     await began.wait()
-    await leaving.close()
+    await leaving.finish_work(consumers.PULL_SECONDS + 0.5)  # as a service does, it outwaits its last pull
     seen = await work(bus)
     await drained(bus, streams.RUNS)
     assert seen == [(b"job", 2)]

@@ -135,7 +135,10 @@ class Bus:
     async def work(
         self, queue: streams.Queue, kind: type[M], handle: Callable[[M, int], Awaitable[None]], capacity: int
     ) -> None:
-        """Calls `handle` with each message and the number of its delivery, which starts at 1."""
+        """Calls `handle` with each message and the number of its delivery, which starts at 1.
+
+        That is a hint: NATS 2.9 can count from 1 again just after a worker has left.
+        """
         worker = Worker(self._connection, self._wire, queue, [kind])
         await worker.start(handle, capacity)
         self._consumers.append(worker)
