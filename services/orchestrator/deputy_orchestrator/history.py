@@ -23,7 +23,7 @@ def repaired(messages: list[ChatMessage]) -> list[ChatMessage]:
             for call in reversed(message.calls):
                 backwards.append(unclaimed.pop(call.id, ToolResult(call.id, call.name, NOT_RUN, True)))
             backwards.append(replace(message, calls=tuple(map(_well_formed, message.calls))))
-        elif message.text:
+        elif message.text.strip():
             backwards.append(message)
     return backwards[::-1]
 

@@ -4,9 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from deputy.chat import AssistantMessage, ChatMessage, Stop, ToolCall, Usage
-from deputy.faults import Json
+from msgspec.structs import replace
 
+from deputy.chat import AssistantMessage, ChatMessage, Piece, Replay, Stop, ToolCall, Usage
+from deputy.faults import Json
+from deputy_orchestrator.models.words import Words
+
+Price = Callable[[Usage], float]
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -15,57 +19,49 @@ class Prompt:
     instructions: str
     messages: list[ChatMessage]
     tools: Sequence[bytes]  # JSON: {name, description, parameters}
-    options: Json
+    options: Json  # by OpenAI's names
+    thinking: bool = True  # if not, as little as the model allows
 
 
 @dataclass
 class DraftCall:
     name: str = ""
     arguments: list[str] = field(default_factory=list)
+    id: str = ""  # the provider's
 
 
 @dataclass
-class Draft:
+class Draft(Words):
     """A reply while it is being written."""
 
-    on_words: Callable[[str, int, bool], None]  # a piece, its offset, and whether it is reasoning
-    text: str = ""
-    reasoning: str = ""
     calls: list[DraftCall] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
     stop: Stop | None = None
     usage: Usage | None = None
     accepted: bool = False  # the provider has the request, and will charge for it
+    origin: str = ""  # who can read the pieces
+    price: Price | None = None
 
-    def write(self, words: str) -> None:
-        if words:
-            self.on_words(words, len(self.text), False)
-            self.text += words
-
-    def think(self, words: str) -> None:
-        if words:
-            self.on_words(words, len(self.reasoning), True)
-            self.reasoning += words
+    def start_over(self) -> None:
+        vars(self).update(vars(Draft(self.on_words, origin=self.origin, price=self.price)))
 
     def spent(self, prompt: Prompt) -> Usage:
         """What the provider counted, or failing that an estimate."""
-        if self.usage:
-            return self.usage
-        read = (
-            len(prompt.instructions) + sum(map(len, prompt.tools)) + sum(len(m.text) for m in prompt.messages)
-        )
-        written = (
-            len(self.text) + len(self.reasoning) + sum(len(a) for call in self.calls for a in call.arguments)
-        )
-        return Usage(read // _CHARACTERS_PER_TOKEN, -(-written // _CHARACTERS_PER_TOKEN), estimated=True)
+        usage = self.usage if self.usage and self.stop else self._estimate(prompt)
+        return replace(usage, cost=self.price(usage)) if self.price and usage.cost is None else usage
 
     def finished(self, prompt: Prompt, backend: "Backend", call_prefix: str) -> AssistantMessage:
         """Calls get ids of our own, because a model's are missing or repeat."""
+        self.flush()
         calls = tuple(
             ToolCall(f"{call_prefix}_{position}", call.name, "".join(call.arguments))
             for position, call in enumerate(self.calls)
         )
         # Whether there are calls is decided by the calls: backends misreport it both ways.
         stop = self.stop if self.stop in ("length", "content_filter") else "tool_calls" if calls else "stop"
+        replay = None
+        if any(piece.data for piece in self.pieces):
+            replay = Replay(self.origin, tuple(self.pieces), tuple(call.id for call in self.calls))
         return AssistantMessage(
             self.text,
             calls,
@@ -74,12 +70,29 @@ class Draft:
             backend.provider,
             backend.model,
             self.spent(prompt),
+            replay,
         )
 
+    def _estimate(self, prompt: Prompt) -> Usage:
+        """A reply that broke off may have had its input counted, but not its last words."""
+        read = (
+            len(prompt.instructions) + sum(map(len, prompt.tools)) + sum(len(m.text) for m in prompt.messages)
+        )
+        arguments = sum(len(part) for call in self.calls for part in call.arguments)
+        written = len(self.text) + len(self.reasoning) + len(self._held) + arguments
+        usage = self.usage or Usage(read // _CHARACTERS_PER_TOKEN)
+        return replace(usage, output=max(usage.output, -(-written // _CHARACTERS_PER_TOKEN)), estimated=True)
 
-class Backend(Protocol):
-    provider: str
-    model: str
+
+class Adapter(Protocol):
+    """One wire protocol."""
 
     async def write(self, prompt: Prompt, draft: Draft) -> None:
-        """Streams the whole reply into `draft`, or raises a Fault."""
+        """Streams the reply into `draft`, or raises a Fault."""
+
+    async def close(self) -> None: ...
+
+
+class Backend(Adapter, Protocol):
+    provider: str
+    model: str

@@ -6,7 +6,8 @@ from msgspec import Raw, Struct
 from deputy.chat import AssistantMessage, ChatMessage, Stop, Usage, UserMessage
 from deputy.faults import Json
 from deputy_orchestrator.models.base import Draft, DraftCall, Prompt
-from deputy_orchestrator.models.http import Server, error_text, failure
+from deputy_orchestrator.models.failures import error_text, failure
+from deputy_orchestrator.models.http import Server
 
 OPENAI_URL = "https://api.openai.com/v1"
 _STOPS: dict[str, Stop] = {"length": "length", "content_filter": "content_filter"}
