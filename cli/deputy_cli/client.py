@@ -35,17 +35,17 @@ class Client:
         self.call("POST", "/wolf/user/logout")
 
     def call(self, method: str, path: str, body: Json | None = None) -> Any:
-        with self._request(method, path, body) as response:
+        with self.request(method, path, body) as response:
             return msgspec.json.decode(response.read())
 
     def events(self, path: str, body: Json) -> Iterator[Json]:
-        with self._request("POST", path, body) as response:
+        with self.request("POST", path, body) as response:
             for line in response.iter_lines():
                 if line.startswith("data: "):
                     yield msgspec.json.decode(line.removeprefix("data: "))
 
     @contextmanager
-    def _request(self, method: str, path: str, body: Json | None) -> Iterator[httpx2.Response]:
+    def request(self, method: str, path: str, body: Json | None = None) -> Iterator[httpx2.Response]:
         try:
             with self._http.stream(method, path, json=body) as response:
                 if not response.is_success:

@@ -79,6 +79,16 @@ def _parser() -> argparse.ArgumentParser:
     command(actions, "list", "keys:show", "List your API keys.")
     command(actions, "revoke", "keys:revoke", "Revoke an API key.").add_argument("id")
 
+    audit = commands.add_parser("audit", help="Export the audit log, and check an export.")
+    actions = audit.add_subparsers(required=True, metavar="ACTION")
+    command(actions, "key", "audit:key", "Print the public key that signs the log. Keep it elsewhere.")
+    command(actions, "export", "audit:export", "Write the log as JSON Lines.").add_argument("file", type=Path)
+    verify = command(actions, "verify", "audit:verify", "Check an export. This needs no server.")
+    verify.add_argument("file", type=Path)
+    verify.add_argument(
+        "--key", required=True, help="what `deputy audit key` printed, or a file that holds it"
+    )
+
     reset = command(commands, "reset-root-password", "root_password:reset", "Print a new password for root.")
     reset.add_argument("--environment", default="default", metavar="ID")
 

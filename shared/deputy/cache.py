@@ -22,13 +22,17 @@ class Cache(Generic[K, V]):
             entry = self._entries[key] = asyncio.create_task(self._fill(key))
         return entry.result() if entry.done() else await asyncio.shield(entry)
 
+    def forget(self, key: K) -> None:
+        if key in self._entries and self._entries[key].done():
+            del self._entries[key]
+
     async def _fill(self, key: K) -> V:
         try:
             value = await self._load(key)
         except BaseException:
             del self._entries[key]
             raise
-        asyncio.get_running_loop().call_later(self._seconds, self._entries.pop, key)
+        asyncio.get_running_loop().call_later(self._seconds, self.forget, key)
         return value
 
 

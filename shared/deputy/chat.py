@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from deputy.faults import Json
 
-Stop = Literal["stop", "length", "tool_calls", "content_filter"]
+Stop = Literal["stop", "length", "tool_calls", "content_filter", "error", "aborted"]
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -70,6 +70,7 @@ class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant")
     model: str = ""
     usage: Usage = Usage()
     replay: Replay | None = None
+    error: str = ""  # why it is unfinished
 
 
 class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool"):

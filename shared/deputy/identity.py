@@ -11,15 +11,17 @@ from msgspec import Struct
 from deputy.faults import bad_credential
 
 DEFAULT_ENVIRONMENT = "default"
+TOKEN_SECONDS = 30 * 24 * 3600
 ENVIRONMENT_ID = "[a-z0-9][a-z0-9-]{0,39}"
 _SECRET = re.compile(rf"deputy_({ENVIRONMENT_ID})_[0-9a-f]{{48}}")
 
 
 class Tier(IntEnum):
     PUBLIC = 0
-    REGULAR = 1
-    ADMIN = 2
-    SUPER = 3
+    APP = 1  # signed in to one application, and to nothing of Deputy's own
+    REGULAR = 2
+    ADMIN = 3
+    SUPER = 4
 
 
 class Scope(Struct, frozen=True, array_like=True):

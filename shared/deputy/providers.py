@@ -56,6 +56,10 @@ class ModelSettings(Settings):
             raise ValueError("it must be dollars per million input and output tokens, such as 0.2,0.8")
         return price.split(",") if isinstance(price, str) else price
 
+    @classmethod
+    def variables(cls) -> list[str]:
+        return [*super().variables(), *KEY_VARIABLES]
+
     def key_for(self, provider: ProviderName) -> str | None:
         """AI_API_KEY belongs to AI_PROVIDER, and goes to no other."""
         own = self.api_key.get_secret_value().strip() if self.api_key and provider == self.provider else ""

@@ -48,7 +48,8 @@ class Service:
             log_config=None,
             access_log=False,
             server_header=False,
-            proxy_headers=False,
+            proxy_headers=bool(self.settings.trusted_proxies),
+            forwarded_allow_ips=[*map(str, self.settings.trusted_proxies)],
             timeout_keep_alive=75,
             timeout_graceful_shutdown=GRACE_SECONDS,
         )

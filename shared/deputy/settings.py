@@ -2,10 +2,17 @@
 
 import base64
 from contextlib import suppress
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from deputy.faults import StartupError
 
@@ -15,6 +22,10 @@ MAX_PASSWORD = 256
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="DEPUTY_", env_ignore_empty=True, str_strip_whitespace=True)
+
+    @classmethod
+    def variables(cls) -> list[str]:
+        return [f"{cls.model_config['env_prefix']}{name}".upper() for name in cls.model_fields]
 
     @classmethod
     def load(cls) -> Self:
@@ -29,11 +40,19 @@ class Settings(BaseSettings):
             raise StartupError(f"{name} cannot be used: {cause.replace('Input ', 'it ', 1)}.") from None
 
 
+def _words(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
 class LogSettings(Settings):
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
 
 
-class ServiceSettings(LogSettings):
+class ProxySettings(Settings):
+    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_words)] = []
+
+
+class ServiceSettings(LogSettings, ProxySettings):
     nats_url: SecretStr
     host: str = "127.0.0.1"
     port: int = Field(12180, ge=1, le=65535)
@@ -50,6 +69,8 @@ class ToolrunnerSettings(Settings):
     master_key: SecretStr | None = None
     root_password: SecretStr | None = None
     plan_seconds: int = Field(24 * 3600, ge=1, le=30 * 24 * 3600)
+    matching: Literal["classic", "radix"] = "classic"
+    password_change: bool = True
 
     @field_validator("master_key")
     @classmethod
@@ -67,20 +88,9 @@ class ToolrunnerSettings(Settings):
         return password
 
 
+class AuditSettings(Settings):
+    audit_days: float | None = Field(None, gt=0, le=100_000)
+
+
 class OrchestratorSettings(Settings):
     max_runs: int = Field(1000, ge=1)
-
-
-class ModelSettings(Settings):
-    """The default model."""
-
-    model_config = SettingsConfigDict(env_prefix="AI_")
-
-    provider: Literal["openai"] = "openai"
-    api: Literal["openai-completions"] = "openai-completions"
-    model: str | None = None
-    api_key: SecretStr | None = None
-    base_url: HttpUrl | None = None
-    max_turns: int = Field(20, ge=1)
-    max_history: int = Field(100, ge=1)
-    thinking_level: Literal["low", "medium", "high"] | None = None

@@ -10,6 +10,7 @@ from pymongo import AsyncMongoClient
 from pymongo.errors import ConnectionFailure, OperationFailure
 
 from deputy.faults import Json
+from deputy.providers import KEY_VARIABLES
 from deputy_cli.launcher.data_folder import DataFolder
 from deputy_cli.launcher.ports import LOOPBACK
 from deputy_cli.launcher.supervisor import Supervisor
@@ -20,7 +21,7 @@ _AUTHENTICATION_FAILED = 18
 
 def inherited() -> dict[str, str]:
     """This process's environment without Deputy's settings. Each child is then given only its own."""
-    private = ("DEPUTY_", "AI_", "OPENAI_")
+    private = ("DEPUTY_", "AI_", "OPENAI_", "ANTHROPIC_", *KEY_VARIABLES)
     return {name: value for name, value in os.environ.items() if not name.startswith(private)}
 
 

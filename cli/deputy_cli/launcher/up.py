@@ -7,12 +7,21 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import httpx2
 
 from deputy.identity import DEFAULT_ENVIRONMENT
-from deputy.settings import LogSettings, ModelSettings, OrchestratorSettings, ToolrunnerSettings
+from deputy.providers import ModelSettings
+from deputy.settings import (
+    AuditSettings,
+    LogSettings,
+    OrchestratorSettings,
+    ProxySettings,
+    Settings,
+    ToolrunnerSettings,
+)
 from deputy_cli.client import Client
 from deputy_cli.launcher.data_folder import DataFolder
 from deputy_cli.launcher.local_model import serve_local_model
@@ -25,16 +34,19 @@ from deputy_cli.main import SERVICES
 from deputy_cli.root_password import new_root_password
 
 OPEN_FILES = 10_240
-_OWN_SETTINGS = {
-    "toolrunner": ("DEPUTY_MASTER_KEY", "DEPUTY_ROOT_PASSWORD", "DEPUTY_PLAN_SECONDS"),
-    "orchestrator": ("AI_", "OPENAI_API_KEY", "DEPUTY_MAX_RUNS"),
+_OWN_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
+    "gateway": (LogSettings, ProxySettings),
+    "toolrunner": (LogSettings, ToolrunnerSettings),
+    "orchestrator": (LogSettings, OrchestratorSettings, ModelSettings),
+    "memory": (LogSettings,),
+    "audit": (LogSettings, AuditSettings),
 }
 
 
 def up(
     data: Path, port: int, replicas: list[tuple[str, int]], local_model: str | None, sample_data: bool
 ) -> None:
-    for settings in (LogSettings, ModelSettings, OrchestratorSettings, ToolrunnerSettings):
+    for settings in chain(*_OWN_SETTINGS.values()):
         settings.load()  # a bad value is reported before anything is downloaded
     counts = dict.fromkeys(SERVICES, 1) | dict(replicas)
     folder = DataFolder.take(data)
@@ -87,8 +99,8 @@ class Launch:
     async def _start_services(self, settings: dict[str, str]) -> None:
         targets = []
         for service, count in self.counts.items():
-            prefixes = ("DEPUTY_LOG_LEVEL", *_OWN_SETTINGS.get(service, ()))
-            own = inherited() | {name: value for name, value in settings.items() if name.startswith(prefixes)}
+            names = {name for kind in _OWN_SETTINGS[service] for name in kind.variables()}
+            own = inherited() | {name: settings[name] for name in names & settings.keys()}
             own["DEPUTY_NATS_URL"] = self.data.nats_url
             if service in STORES:
                 own["DEPUTY_MONGO_URL"] = self.data.mongo_url(service)

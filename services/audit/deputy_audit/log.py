@@ -1,13 +1,21 @@
-from datetime import datetime
+"""Adds to each environment's chain, and erases from it in ways that leave it verifiable."""
 
-import msgspec
+import time
+from functools import partial
+
+from msgspec import msgpack
 
 from deputy.faults import Json
-from deputy.identity import Scope
-from deputy.messages.audit import Audited, Details, QueryLog
+from deputy.identity import Caller, Scope
+from deputy.messages.audit import Audited, EraseLog, Log, QueryLog, entry_by
 from deputy.messages.memory import TurnEnded
-from deputy.mongo import Database, insert_new, take_numbers
+from deputy.mongo import Database, Session, transaction
 from deputy.sealing import Keyring
+from deputy_audit import batches, usage
+from deputy_audit.batches import Row
+from deputy_audit.index import Index
+
+_NEWEST_FIRST = [("first", -1)]
 
 
 class AuditLog:
@@ -15,57 +23,63 @@ class AuditLog:
         self._database = database
         self._keys = keys
 
-    async def append(self, events: list[Audited | TurnEnded]) -> None:
-        rows = []
-        for environment in {event.entry.environment for event in events}:
-            entries = [event.entry for event in events if event.entry.environment == environment]
-            numbers = await take_numbers(self._database, environment, "entries", len(entries))
-            for entry, number in zip(entries, numbers, strict=True):
-                row = {
-                    name: value for name, value in msgspec.structs.asdict(entry).items() if value is not None
-                }
-                row |= {"_id": f"{environment}.{row.pop('id')}", "env": row.pop("environment"), "n": number}
-                rows.append(row)
-        await insert_new(self._database.entries, rows)
+    async def append(self, messages: list[Audited | TurnEnded]) -> None:
+        by_environment: dict[str, dict[str, Audited]] = {}
+        for message in messages:
+            event = message.event if isinstance(message, TurnEnded) else message
+            by_environment.setdefault(event.environment, {})[event.id] = event
+        for environment, events in by_environment.items():
+            await transaction(self._database, partial(self._append, environment, events))
 
-    async def query(self, query: QueryLog) -> bytes:
-        where, entries = _matching(query), self._database.entries
-        order = [("n", 1 if query.oldest_first else -1)]
-        rows = await entries.find(where, sort=order, skip=query.skip, limit=query.limit).to_list(None)
-        views = [await self._view(row) for row in rows]
-        return msgspec.json.encode({"accessLogs": views, "total": await entries.count_documents(where)})
+    async def _append(self, environment: str, events: dict[str, Audited], session: Session) -> None:
+        """Two replicas would both store the same next number, so one of them conflicts and starts again."""
+        stored, mine = self._database.batches, {"env": environment}
+        repeats = stored.find(mine | {"events": {"$in": [*events]}}, ["events"], session=session)
+        known = {id for batch in await repeats.to_list(None) for id in batch["events"]}
+        if not (fresh := [event for id, event in events.items() if id not in known]):
+            return
+        head = await stored.find_one(mine, ["last", "hash"], sort=_NEWEST_FIRST, session=session)
+        linked = [*batches.link(fresh, head, batches.signer(await self._keys.get(Scope(environment))))]
+        await stored.insert_many(linked, session=session)
+        entries = [entry for event in fresh for entry in event.entries]
+        await Index(self._database, environment, session).add(linked[0]["first"], entries)
+        await usage.add(self._database, environment, entries, session)
 
-    async def _view(self, row: Json) -> Json:
-        key = await self._keys.get(Scope(row["env"], row["user"]))
-        return {
-            "id": row["n"],
-            "appID": row["log"],
-            "userID": str(row["user"]),
-            "username": row["username"],
-            "nickname": row["nickname"],
-            "action": row["action"],
-            "resName": row["resource"],
-            "status": row["status"],
-            "body": msgspec.Raw(key.open(row["details"], Details).body),
-            "date": datetime.fromtimestamp(row["at"]).astimezone().date(),
-            "accessTime": row["at"],
-            "ip": row["ip"],
-            "targetAppID": row.get("app"),
-            "runID": row.get("run"),
-            "planID": row.get("plan"),
-            "sessionID": row.get("conversation"),
-        }
+    async def erase(self, request: EraseLog) -> int:
+        """The erasure is logged first, and covers what came before it."""
+        environment, stored = request.caller.environment, self._database.batches
+        notice = entry_by(
+            request.caller, log=Log.ERASURES, action="ERASE", resource=request.log, status=200, ip=request.ip
+        )
+        await self.append([Audited(environment, request.id, [notice])])
+        before = (await stored.find_one({"env": environment, "events": request.id}, ["first"]) or {})["first"]
+        numbers = await Index(self._database, environment).search(
+            QueryLog(environment=environment, log=request.log, skip=0, limit=0)
+        )
+        if count := int((numbers < before).sum()):
+            holding = {"env": environment, "first": {"$lt": before}, "last": {"$gte": int(numbers[0])}}
+            for batch in await stored.find(holding, ["_id"]).to_list(None):
+                await transaction(self._database, partial(self._erase_from, batch, request.log))
+        return count
 
+    async def _erase_from(self, which: Json, log: str, session: Session) -> None:
+        batch = await self._database.batches.find_one(which, session=session)
+        rows = batches.rows_of(batch) if batch else []
+        if batch and any(row.log == log and row.entry for row in rows):
+            kept = msgpack.encode([Row(log, row.digest) if row.log == log else row for row in rows])
+            await self._database.batches.update_one(which, {"$set": {"rows": kept}}, session=session)
+            await Index(self._database, batch["env"], session).blank(batch["first"], batch["last"], log)
 
-def _matching(query: QueryLog) -> Json:
-    exact = {"action": query.action, "resource": query.resource, "ip": query.ip, "status": query.status}
-    conditions: list[Json] = [{"env": query.environment, "log": query.log}]
-    conditions += [{name: value} for name, value in exact.items() if value is not None]
-    if query.reader is not None:
-        conditions.append({"$or": [{"user": query.reader}, {"app": {"$in": query.reader_apps}}]})
-    if query.username:
-        conditions.append({"$or": [{"username": query.username}, {"nickname": query.username}]})
-    for comparison, moment in (("$gte", query.since), ("$lte", query.until)):
-        if moment is not None:
-            conditions.append({"at": {comparison: moment}})
-    return {"$and": conditions}
+    async def expire(self, days: float) -> None:
+        """Drops the oldest batches. An entry says how far, so that nobody else can shorten the chain."""
+        stored, old = self._database.batches, {"at": {"$lt": time.time() - days * 86400}}
+        for environment in await stored.distinct("env", old):
+            if newest := await stored.find_one(old | {"env": environment}, ["last"], sort=_NEWEST_FIRST):
+                await self._drop_through(environment, newest["last"])
+
+    async def _drop_through(self, environment: str, last: int) -> None:
+        database, host = self._database, Caller.anonymous(environment)
+        notice = entry_by(host, log=Log.ERASURES, action="EXPIRE", resource=str(last), status=200)
+        await self.append([Audited(environment, f"expire.{last}", [notice])])
+        await transaction(database, lambda session: Index(database, environment, session).drop_through(last))
+        await database.batches.delete_many({"env": environment, "first": {"$lte": last}})

@@ -2,17 +2,30 @@ from functools import partial
 
 from deputy.bus import streams
 from deputy.keys import borrowed_keys
-from deputy.messages.audit import Audited, QueryLog
+from deputy.messages import audit as messages
 from deputy.messages.memory import TurnEnded
 from deputy.mongo import open_database, patient
 from deputy.service import Service
+from deputy.settings import AuditSettings
+from deputy.tasks import Tasks
+from deputy_audit import usage
 from deputy_audit.log import AuditLog
 from deputy_audit.migrations import MIGRATIONS
+from deputy_audit.reading import Reader
 
 
 async def start(service: Service) -> None:
     bus, database = service.bus, await open_database("audit", MIGRATIONS)
-    log = AuditLog(database, borrowed_keys(bus))
-    await bus.serve(QueryLog, patient(log.query))
-    await bus.consume(streams.AUDIT, [Audited, TurnEnded], patient(log.append))
+    keys = borrowed_keys(bus)
+    log, reader = AuditLog(database, keys), Reader(database, keys)
+    await bus.serve(messages.QueryLog, patient(reader.query))
+    await bus.serve(messages.QueryUsage, patient(partial(usage.totals, database)))
+    await bus.serve(messages.GetSigner, reader.public_key)
+    await bus.serve(messages.Export, patient(reader.export))
+    await bus.serve(messages.EraseLog, patient(log.erase))
+    await bus.consume(streams.AUDIT, [messages.Audited, TurnEnded], patient(log.append))
+    if days := AuditSettings.load().audit_days:
+        upkeep = Tasks()
+        upkeep.repeat(patient(partial(log.expire, days)), min(3600, days * 86400))
+        service.cleanup.push_async_callback(upkeep.stop)
     service.checks.append(partial(database.command, "ping"))

@@ -4,7 +4,12 @@ from deputy.mongo import Database, Migration
 
 
 async def _create_indexes(database: Database) -> None:
-    await database.entries.create_index(["env", "log", "n"])
+    for field in ("first", "events"):
+        await database.batches.create_index(["env", field], unique=True)
+    await database.batches.create_index(["env", "last", "first"])
+    await database.batches.create_index(["at", "env"])
+    await database.pages.create_index(["env", "first"], unique=True)
+    await database.usage.create_index(["env", "day", "user"])
 
 
 MIGRATIONS: list[Migration] = [_create_indexes]

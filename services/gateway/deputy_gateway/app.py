@@ -16,12 +16,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from deputy.faults import INTERNAL, Fault, Problem
 from deputy.service import Service
 from deputy.telemetry import span
+from deputy_gateway.api import ApiRoutes
 from deputy_gateway.openai_api.reply import error_response
 from deputy_gateway.openai_api.routes import OpenAIRoutes
-from deputy_gateway.operations import Operations, by_template
+from deputy_gateway.operations import Operations
 from deputy_gateway.turns import Turns
-from deputy_gateway.web import Handler, check_size, json_response
+from deputy_gateway.web import Handler, check_size
+from deputy_gateway.wolf.access import AccessChecks
+from deputy_gateway.wolf.conversations import ConversationRoutes
 from deputy_gateway.wolf.envelope import failure
+from deputy_gateway.wolf.guard import GuardRoutes, guard_failure
 from deputy_gateway.wolf.routes import WolfRoutes
 
 log = logging.getLogger(__name__)
@@ -69,30 +73,40 @@ class Served:
             return self._refuse(INTERNAL)
 
 
-def build_app(service: Service, operations: Operations, turns: Turns) -> ASGIApp:
-    openai, wolf = OpenAIRoutes(turns), WolfRoutes(operations, turns)
-
-    async def perform(request: Request) -> Response:
-        data, _ = await operations.perform(request, by_template(request.scope["path"]))
-        return json_response(data)
-
+def build_app(service: Service, operations: Operations, turns: Turns, checks: AccessChecks) -> ASGIApp:
+    openai, api = OpenAIRoutes(turns), ApiRoutes(service.bus, operations)
+    wolf, guard = WolfRoutes(operations), GuardRoutes(turns.callers, operations, checks)
+    conversations = ConversationRoutes(turns)
     table: list[tuple[list[str], str, Handler, Callable[[Problem], Response]]] = [
         (["POST"], "/v1/chat/completions", openai.complete, error_response),
         (["GET"], "/v1/models", openai.list_models, error_response),
         (["GET"], "/v1/models/{name}", openai.get_model, error_response),
-        (["POST"], "/wolf/ai-chat/chat", wolf.chat, failure),
+        (["GET"], "/wolf/rbac/access_check", guard.handle, guard_failure),
+        (VERBS, "/wolf/rbac/{action}", guard.handle, guard_failure),
+        (["POST"], "/wolf/ai-chat/chat", conversations.handle, failure),
+        (VERBS, "/wolf/ai-chat/{action}", conversations.handle, failure),
         (["GET"], "/wolf/ping", wolf.ping, failure),
         (VERBS, "/wolf/{operation:path}", wolf.perform, failure),
         (["GET"], "/healthz", service.healthz, error_response),
         (["GET"], "/readyz", service.readyz, error_response),
-        (VERBS, "/{operation:path}", perform, error_response),
+        (["GET"], "/api/v1/ai/usage", api.usage, error_response),
+        (["GET"], "/api/v1/audit/export", api.export_log, error_response),
+        (VERBS, "/{operation:path}", api.perform, error_response),
     ]
     app = FastAPI(
         openapi_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.router.routes += [Route(path, Served(path, *how), methods=verbs) for verbs, path, *how in table]  # type: ignore[arg-type]
-    # Any origin is safe, because credentials travel in headers that a browser never adds by itself.
+    fixed: dict[tuple[str, str], ASGIApp] = {}
+    for verbs, path, handle, refuse in table:
+        app.router.routes.append(Route(path, served := Served(path, handle, refuse), methods=verbs))
+        fixed |= {(verb, path): served for verb in verbs if "{" not in path}
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        """A fixed path skips the framework's layers, which would cost more than an access check does."""
+        await fixed.get((scope.get("method", ""), scope["path"]), app)(scope, receive, send)
+
+    # Any origin is safe: a browser neither adds the credential headers by itself nor sends cookies to "*".
     return CORSMiddleware(
-        app, allow_origins=["*"], allow_methods=VERBS, allow_headers=["*"], expose_headers=["*"]
+        route, allow_origins=["*"], allow_methods=VERBS, allow_headers=["*"], expose_headers=["*"]
     )

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from deputy.chat import AssistantMessage
-from deputy.messages.runs import Ended, RunEvent, Said, Words
+from deputy.messages.runs import Asked, Ended, RunEvent, Said, Words
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,19 @@ class Follower:
         self._step = 0
         self._text = ""
         self._reasoning = ""
+        self._knows_question = False
         self.ended = False
         self.left = False
 
     def hear(self, event: RunEvent) -> None:
+        if self.ended:
+            return
         if isinstance(event, Ended):
             self.ended = True
             self._events.append(event)
+        elif isinstance(event, Asked):
+            self._events += [] if self._knows_question else [event]
+            self._knows_question = True
         elif event.step < self._step:
             return  # a replay
         elif isinstance(event, Said):

@@ -5,11 +5,13 @@ from deputy.messages.base import Ping
 from deputy.messages.runs import RunEvents
 from deputy.messages.toolrunner import Versions
 from deputy.service import Service
+from deputy.tasks import Tasks
 from deputy_gateway.app import build_app
 from deputy_gateway.callers import Callers
 from deputy_gateway.operations import Operations
 from deputy_gateway.resends import Resends
 from deputy_gateway.turns import Turns
+from deputy_gateway.wolf.access import LOG_SECONDS, AccessChecks
 
 
 async def start(service: Service) -> None:
@@ -25,4 +27,10 @@ async def start(service: Service) -> None:
             raise RuntimeError(f"{other} is not ready")
 
     service.checks += [partial(require, other) for other in ("orchestrator", "toolrunner", "memory", "audit")]
-    await service.serve_http(build_app(service, Operations(bus, callers), turns), service.settings.port)
+    checks, upkeep = AccessChecks(bus, callers), Tasks()
+    upkeep.repeat(checks.send_log, LOG_SECONDS)
+    service.cleanup.push_async_callback(checks.send_log)
+    service.cleanup.push_async_callback(upkeep.stop)
+    await service.serve_http(
+        build_app(service, Operations(bus, callers), turns, checks), service.settings.port
+    )

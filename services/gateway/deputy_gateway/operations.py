@@ -11,11 +11,11 @@ from starlette.routing import compile_path
 from deputy.bus import Bus
 from deputy.cache import Cache
 from deputy.faults import Fault, Json
-from deputy.identity import Caller
+from deputy.identity import Caller, Tier
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import Catalog, Endpoint, GetCatalog, Perform
 from deputy_gateway.callers import Callers
-from deputy_gateway.web import client_ip, parse_arguments, read_body
+from deputy_gateway.web import client_ip, read_arguments
 
 Match = Callable[[Endpoint], Json | None]  # the path's parameters, if the endpoint is the one asked for
 
@@ -28,17 +28,16 @@ class Operations:
 
     async def perform(self, request: Request, match: Match) -> tuple[msgspec.Raw, Caller | None]:
         endpoint, parameters = await self._find(request, match)
-        caller = None if endpoint.public else await self._callers.of(request)
-        arguments = msgspec.json.encode(
-            parse_arguments(request, await read_body(request)) | parameters
-        ).decode()
-        credential = caller.credential if caller else None
-        done = await self._bus.ask(
-            Perform(new_id(), endpoint.operation, arguments, credential, client_ip(request))
-        )
+        caller = None if endpoint.needs is Tier.PUBLIC else await self._callers.of(request)
+        arguments = await read_arguments(request) | parameters
+        return await self.call(endpoint.operation, arguments, caller, client_ip(request)), caller
+
+    async def call(self, operation: str, arguments: Json, caller: Caller | None, ip: str) -> msgspec.Raw:
+        text, credential = msgspec.json.encode(arguments).decode(), caller.credential if caller else None
+        done = await self._bus.ask(Perform(new_id(), operation, text, credential, ip))
         if caller:
             self._callers.saw(caller.environment, done.version)
-        return msgspec.Raw(done.data), caller
+        return msgspec.Raw(done.data)
 
     async def _find(self, request: Request, match: Match) -> tuple[Endpoint, Json]:
         allowed = []

@@ -24,6 +24,7 @@ from deputy.messages.runs import (
     Offer,
     RunEvents,
     RunRequested,
+    Words,
 )
 from deputy_gateway.callers import Callers
 from deputy_gateway.following import Event, Follower
@@ -71,7 +72,25 @@ class Turns:
 
     async def begin(self, order: RunRequested, rendering: Rendering) -> Response:
         """Returns once the turn is stored, and so accepted."""
-        listener = Listener(self.inbox, next(self._numbers), rendering.streams)
+        return Relay(self, *await self._follow(order, live=rendering.streams), rendering)
+
+    async def answer(self, order: RunRequested) -> tuple[str, Ending]:
+        """Plays a turn for the gateway's own use, and returns what was said."""
+        listener, follower = await self._follow(order, live=False)
+        text = ""
+        try:
+            while events := await follower.take(SILENCE_SECONDS):
+                text += "".join(
+                    event.text for event in events if isinstance(event, Words) and not event.reasoning
+                )
+                if isinstance(events[-1], Ended):
+                    return text, events[-1].ending
+            return text, Ending(problem=SILENT)
+        finally:
+            await self.close(listener)
+
+    async def _follow(self, order: RunRequested, *, live: bool) -> tuple[int, Follower]:
+        listener = Listener(self.inbox, next(self._numbers), live)
         follower, order = Follower(), replace(order, listener=listener)
         self._open[listener.id] = follower, order
         try:
@@ -79,7 +98,7 @@ class Turns:
         except BaseException:
             await self.close(listener.id)
             raise
-        return Relay(self, listener.id, follower, rendering)
+        return listener.id, follower
 
     async def close(self, listener: int) -> None:
         follower, _ = self._open.pop(listener)

@@ -1,5 +1,8 @@
 """Reading requests and writing JSON, for every dialect."""
 
+import csv
+import io
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 from urllib.parse import parse_qs
@@ -14,6 +17,7 @@ T = TypeVar("T")
 Handler = Callable[[Request], Awaitable[Response]]
 
 MAX_BODY_BYTES = 32 << 20
+_FORMULA = re.compile(r"\s*[=+\-@]")
 
 
 def _too_large() -> Fault:
@@ -52,6 +56,17 @@ def name_the_field(error: msgspec.ValidationError) -> Fault:
     return bad_argument(".".join(filter(None, steps)) or None, cause)
 
 
+async def read_arguments(request: Request) -> Json:
+    return parse_arguments(request, b"" if request.method == "GET" else await read_body(request))
+
+
+def typed(arguments: Json, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(arguments, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise name_the_field(error) from None
+
+
 def parse_arguments(request: Request, body: bytes) -> Json:
     """GET takes the query string. Other verbs take JSON, or a form, from the body alone."""
     if request.method == "GET":
@@ -76,6 +91,16 @@ def client_ip(request: Request) -> str:
 
 def json_response(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(content), status, headers, "application/json")
+
+
+def csv_response(rows: list[Json]) -> Response:
+    """A cell that a spreadsheet would run as a formula gets a quote in front."""
+    text = io.StringIO()
+    cells = [[*rows[0]], *([*row.values()] for row in rows)] if rows else []
+    csv.writer(text).writerows(
+        [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in cells
+    )
+    return Response(text.getvalue(), media_type="text/csv")
 
 
 def problem_headers(problem: Problem) -> dict[str, str]:

@@ -1,8 +1,12 @@
 import time
+from typing import Any
+
+import msgspec
 
 from deputy.faults import Fault, Json
 from deputy.identity import Scope
-from deputy.messages.memory import OpenConversation, RecallConversation, StoreTurn, TurnEnded
+from deputy.messages import memory as asked
+from deputy.messages.memory import Conversation, StoredMessage, TurnEnded
 from deputy.mongo import PART_BYTES, Blobs, Database, insert_new, take_numbers
 
 
@@ -10,33 +14,72 @@ class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def open(self, request: OpenConversation) -> int:
+    async def open(self, request: asked.OpenConversation) -> Conversation:
         [number] = await take_numbers(self._database, request.scope.environment, "conversations", 1)
-        now = int(time.time())
-        fresh = {"id": number, "title": request.title, "app": request.app, "created": now, "updated": now}
+        now = time.time()
+        fresh = {
+            "id": number,
+            "title": request.title,
+            "app": request.app,
+            "created": now,
+            "updated": now,
+            "turns": [],
+        }
         stored = await self._database.conversations.find_one_and_update(
-            _owned(request.scope) | {"run": request.run},
+            _owned(request.scope) | {"request": request.request},
             {"$setOnInsert": fresh},
             upsert=True,
             return_document=True,
         )
-        return int(stored["id"])
+        return _conversation(stored)
 
-    async def recall(self, request: RecallConversation) -> list[bytes]:
-        owned = _owned(request.scope)
-        if not await self._database.conversations.find_one(owned | {"id": request.conversation}):
-            raise Fault(404, "SESSION_NOT_FOUND", f"You have no conversation {request.conversation}.")
-        where = owned | {"conversation": request.conversation, "run": {"$ne": request.without_run}}
-        rows = await self._database.messages.find(where, sort=[("id", -1)], limit=request.limit).to_list(None)
-        blobs = Blobs(self._database, request.scope.environment)
-        return [row["content"] or await blobs.get(row["_id"]) for row in reversed(rows)]
+    async def page(self, request: asked.ListConversations) -> tuple[list[Conversation], int]:
+        stored, where = self._database.conversations, _owned(request.scope)
+        rows = await stored.find(
+            where, sort=[("updated", -1)], skip=request.skip, limit=request.limit
+        ).to_list(None)
+        return [*map(_conversation, rows)], await stored.count_documents(where)
 
-    async def store_now(self, request: StoreTurn) -> None:
-        entry = request.turn.entry
-        where = {"env": entry.environment, "user": entry.user, "id": entry.conversation}
-        touched = await self._database.conversations.update_one(where, {"$max": {"updated": entry.at}})
-        if touched.matched_count:
-            await self.store([request.turn])
+    async def get(self, request: asked.GetConversation | asked.ListMessages) -> Conversation:
+        return _conversation(
+            await self._database.conversations.find_one(_one(request.scope, request.conversation))
+        )
+
+    async def rename(self, request: asked.RenameConversation) -> None:
+        await self._change(request.scope, request.conversation, {"$set": {"title": request.title}})
+
+    async def delete(self, request: asked.DeleteConversation) -> None:
+        """Messages go before and after, so that neither a crash nor a turn that is ending leaves any."""
+        await self._delete_messages(request.scope, request.conversation)
+        await self._database.conversations.delete_one(_one(request.scope, request.conversation))
+        await self._delete_messages(request.scope, request.conversation)
+
+    async def messages(self, request: asked.ListMessages) -> tuple[list[StoredMessage], int]:
+        await self.get(request)
+        where = _inside(request.scope, request.conversation)
+        rows = await self._read(where, sort=[("id", 1)], skip=request.skip, limit=request.limit)
+        return rows, await self._database.messages.count_documents(where)
+
+    async def begin_turn(self, request: asked.BeginTurn) -> list[bytes] | str:
+        scope, number = request.scope, request.conversation
+        if request.lost:
+            await self._change(scope, number, {"$pull": {"turns": request.lost}})
+        active = (await self._change(scope, number, {"$addToSet": {"turns": request.run}})).turns[0]
+        if active != request.run:
+            return active
+        where = _inside(scope, number) | {"run": {"$ne": request.run}}
+        return [
+            row.content for row in reversed(await self._read(where, sort=[("id", -1)], limit=request.limit))
+        ]
+
+    async def end_turn(self, request: asked.StoreTurn) -> None:
+        event = request.turn.event
+        [entry] = event.entries
+        scope, number = Scope(event.environment, entry.user), entry.conversation or 0
+        await self.store([request.turn])
+        change = {"$max": {"updated": time.time()}, "$pull": {"turns": entry.run}}
+        if not (await self._database.conversations.update_one(_one(scope, number), change)).matched_count:
+            await self._delete_messages(scope, number)
 
     async def store(self, turns: list[TurnEnded]) -> None:
         rows = [row for turn in turns for row in _rows(turn)]
@@ -51,16 +94,48 @@ class Conversations:
         if rows:
             await insert_new(self._database.messages, rows)
 
+    async def _change(self, scope: Scope, number: int, change: Json) -> Conversation:
+        stored = self._database.conversations
+        return _conversation(
+            await stored.find_one_and_update(_one(scope, number), change, return_document=True)
+        )
+
+    async def _read(self, where: Json, **options: Any) -> list[StoredMessage]:
+        blobs = Blobs(self._database, where["env"])
+        return [
+            StoredMessage(row["id"], row["run"], row["at"], row["content"] or await blobs.get(row["_id"]))
+            for row in await self._database.messages.find(where, **options).to_list(None)
+        ]
+
+    async def _delete_messages(self, scope: Scope, number: int) -> None:
+        where = _inside(scope, number)
+        for large in await self._database.messages.distinct("_id", where | {"content": None}):
+            await Blobs(self._database, scope.environment).delete(large)
+        await self._database.messages.delete_many(where)
+
 
 def _owned(scope: Scope) -> Json:
     return {"env": scope.environment, "user": scope.user}
 
 
+def _one(scope: Scope, number: int) -> Json:
+    return _owned(scope) | {"id": number}
+
+
+def _inside(scope: Scope, number: int | None) -> Json:
+    return _owned(scope) | {"conversation": number}
+
+
+def _conversation(row: Json | None) -> Conversation:
+    if row is None:
+        raise Fault(404, "ERR_SESSION_NOT_FOUND", "You have no such conversation.")
+    return msgspec.convert(row | {name: int(row[name]) for name in ("created", "updated")}, Conversation)
+
+
 def _rows(turn: TurnEnded) -> list[Json]:
-    entry = turn.entry
-    shared = {"env": entry.environment, "user": entry.user, "conversation": entry.conversation}
-    shared |= {"run": entry.run, "at": entry.at}
+    environment, [entry] = turn.event.environment, turn.event.entries
+    shared = _inside(Scope(environment, entry.user), entry.conversation) | {"run": entry.run, "at": entry.at}
     return [
-        shared | {"_id": f"{entry.environment}.{entry.run}.{message.step}", "content": message.content}
+        shared | {"_id": f"{environment}.{entry.run}.{message.step}", "content": message.content}
         for message in turn.messages
     ]

@@ -5,7 +5,8 @@ from deputy.mongo import Blobs, Database, Migration
 
 async def _create_indexes(database: Database) -> None:
     await database.conversations.create_index(["env", "user", "id"], unique=True)
-    await database.conversations.create_index(["env", "user", "run"], unique=True)
+    await database.conversations.create_index(["env", "user", "request"], unique=True)
+    await database.conversations.create_index(["env", "user", "updated"])
     await database.messages.create_index(["env", "user", "conversation", "id"])
     await Blobs.create_indexes(database)
 

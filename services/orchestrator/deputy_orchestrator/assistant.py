@@ -8,7 +8,7 @@ from deputy.bus import Bus
 from deputy.cache import Cache
 from deputy.identity import Caller, Tier
 from deputy.messages.toolrunner import Catalog, GetCatalog, Tool
-from deputy.settings import ModelSettings
+from deputy.providers import ModelSettings
 from deputy_orchestrator.agent import Agent
 from deputy_orchestrator.engine import Workflow
 from deputy_orchestrator.models.base import Backend

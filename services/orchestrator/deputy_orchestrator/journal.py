@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from deputy.bus import Bus, streams
 from deputy.chat import AssistantMessage, ToolResult, Usage
+from deputy.messages.audit import Spend
 from deputy.messages.base import Message
 from deputy.messages.runs import Ending
 from deputy.sealing import Key
@@ -13,7 +14,7 @@ Step = AssistantMessage | ToolResult
 
 class Finish(Struct, frozen=True):
     ending: Ending
-    spent: Usage  # since the run last finished, so that a retried run is not charged twice
+    spent: list[Spend]  # since the run last finished, so that a retried run is not charged twice
 
 
 class Page(Struct, frozen=True):
@@ -39,7 +40,15 @@ class Journal:
         self.position = 0
         self.steps: dict[str, Step] = {}
         self.finish: Finish | None = None
-        self.spent = Usage()
+        self._spent: dict[tuple[str, str], Usage] = {}
+
+    @property
+    def spent(self) -> list[Spend]:
+        return [Spend(*which, usage) for which, usage in self._spent.items()]
+
+    def charge(self, provider: str, model: str, usage: Usage) -> None:
+        earlier = self._spent.get((provider, model))
+        self._spent[provider, model] = earlier + usage if earlier else usage
 
     def note(self, name: str, step: Step) -> None:
         """Kept until the next save."""
@@ -64,9 +73,9 @@ class Journal:
                 self._add(name, step)
             self.finish = page.finish
             if page.finish:
-                self.spent = Usage()
+                self._spent = {}
 
     def _add(self, name: str, step: Step) -> None:
         self.steps[name] = step
-        if isinstance(step, AssistantMessage):
-            self.spent += step.usage
+        if isinstance(step, AssistantMessage) and step.model:
+            self.charge(step.provider, step.model, step.usage)

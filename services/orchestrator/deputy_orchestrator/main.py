@@ -1,27 +1,32 @@
-import os
-
 from deputy.bus import streams
-from deputy.messages.runs import ASSISTANT, GetOffer, IsRunning, ListenerLeft, Offer, RunRequested
+from deputy.messages.runs import (
+    ASSISTANT,
+    TITLE,
+    GetOffer,
+    IsRunning,
+    ListenerLeft,
+    Offer,
+    RunRequested,
+    StopRun,
+)
+from deputy.providers import ModelSettings
 from deputy.service import Service
-from deputy.settings import ModelSettings, OrchestratorSettings
+from deputy.settings import OrchestratorSettings
 from deputy.tasks import Tasks
 from deputy_orchestrator.assistant import assistant
-from deputy_orchestrator.models.openai_chat import OpenAIChat
+from deputy_orchestrator.engine import Workflow
+from deputy_orchestrator.models import default_backend
 from deputy_orchestrator.speaker import Speaker
+from deputy_orchestrator.titles import Title
 from deputy_orchestrator.worker import NOT_CONFIGURED, Worker
-
-
-def default_backend(settings: ModelSettings) -> OpenAIChat | None:
-    key = settings.api_key.get_secret_value() if settings.api_key else os.getenv("OPENAI_API_KEY")
-    if not settings.model or not (key or settings.base_url):
-        return None
-    return OpenAIChat(settings.model, str(settings.base_url or "") or None, key, settings.thinking_level)
 
 
 async def start(service: Service) -> None:
     bus, settings = service.bus, ModelSettings.load()
     backend, speaker, upkeep = default_backend(settings), Speaker(bus), Tasks()
-    workflows = {ASSISTANT: assistant(bus, backend, settings)} if backend else {}
+    workflows = (
+        {ASSISTANT: assistant(bus, backend, settings), TITLE: Workflow([Title(backend)])} if backend else {}
+    )
     worker = Worker(bus, speaker, workflows, settings.max_history)
 
     async def offer(_: GetOffer) -> Offer:
@@ -32,7 +37,8 @@ async def start(service: Service) -> None:
         service.cleanup.push_async_callback(backend.close)
     service.cleanup.push_async_callback(upkeep.stop)
     service.cleanup.push_async_callback(speaker.send_due)
-    await bus.listen(ListenerLeft, worker.listener_left)
+    await bus.listen(ListenerLeft, worker.hear)
+    await bus.listen(StopRun, worker.hear)
     await bus.serve(IsRunning, worker.is_running, poll=True)
     await bus.serve(GetOffer, offer)
     await bus.work(streams.RUNS, RunRequested, worker.handle, OrchestratorSettings.load().max_runs)

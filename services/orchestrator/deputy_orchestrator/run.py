@@ -10,8 +10,8 @@ from prometheus_client import Counter, Histogram
 from deputy import telemetry
 from deputy.bus import Bus
 from deputy.chat import AssistantMessage, ToolCall, ToolResult
-from deputy.faults import Fault
-from deputy.messages.runs import Request, RunEvent, RunRequested, Said, Words
+from deputy.faults import Fault, Problem
+from deputy.messages.runs import Asked, Listener, Request, RunEvent, RunRequested, Said, Words
 from deputy.messages.toolrunner import HoldCalls, Origin, Plan, RunCalls
 from deputy.sealing import Key
 from deputy_orchestrator.history import with_secrets_hidden
@@ -25,6 +25,7 @@ MODEL_SECONDS = Histogram(
     ["model", "outcome"],
     buckets=(0.1, 0.5, 1, 2, 5, 10, 30, 60, 120),
 )
+CANCELLED = Problem(499, "ERR_CANCELLED", "The answer was stopped before it was complete.")
 TOKENS = Counter("deputy_model_tokens", "Tokens used", ["model", "direction"])
 
 
@@ -50,7 +51,10 @@ class Run:
         self.inherited: dict[str, Step] = {}  # from the run that was held
         self.version = 0  # of the directory, after this run's last call
         self.shown: dict[str, Step] = {}  # this run's steps, with secrets hidden
-        self._cancelled = False
+        self.listeners = {order.listener} if order.listener else set()
+        self.is_cancelled = False
+        self.draft: Draft | None = None  # the reply being written, or the one that was cut short
+        self._question = self.request.messages[-1].text if self.request.messages else None
         self._model_call: asyncio.Timeout | None = None
 
     def recall(self, name: str) -> Step | None:
@@ -58,12 +62,28 @@ class Run:
 
     def cancel(self) -> None:
         """Stops the model. A tool call is never cut short."""
-        self._cancelled = True
+        self.is_cancelled = True
         if self._model_call and not self._model_call.expired():
             self._model_call.reschedule(0)
 
+    def join(self, listener: Listener) -> None:
+        """Brings a late listener up to date."""
+        if listener in self.listeners:
+            return
+        self.listeners.add(listener)
+        events: list[RunEvent] = [] if self._question is None else [Asked(self._question)]
+        events += [self._said(position, step) for position, step in enumerate(self.shown.values())]
+        if self.draft and listener.live:
+            parts = ((self.draft.reasoning, True), (self.draft.text, False))
+            events += [
+                Words(len(self.journal.steps), 0, text, reasoning) for text, reasoning in parts if text
+            ]
+        for event in events:
+            self.speaker.say(listener, event, urgent=True)
+
     async def ask_model(self, name: str, backend: Backend, prompt: Prompt) -> AssistantMessage:
-        draft, started, outcome = Draft(self._on_words), time.monotonic(), "failed"
+        self.draft = draft = Draft(self._on_words)
+        started, outcome = time.monotonic(), "failed"
         with telemetry.model_span(backend.model) as span:
             try:
                 await self._unless_cancelled(backend, prompt, draft)
@@ -81,7 +101,8 @@ class Run:
                     TOKENS.labels(backend.model, "output").inc(spent.output)
                     telemetry.record_reply(span, backend.provider, spent.input, spent.output)
                     if outcome != "ok":
-                        self.journal.spent += spent
+                        self.journal.charge(backend.provider, backend.model, spent)
+        self.draft = None
         self.journal.note(name, reply)
         if reply.calls:  # a call is journalled before it is sent
             await self.save()
@@ -112,34 +133,31 @@ class Run:
 
     def show_steps(self) -> None:
         for name, step in list(self.journal.steps.items())[len(self.shown) :]:
-            if isinstance(step, ToolResult):
-                said = Said(len(self.shown), step, self._call_of(step))
-            else:
-                said = Said(len(self.shown), with_secrets_hidden(step))
-            self.shown[name] = said.message
-            self.tell(said)
+            self.shown[name] = step if isinstance(step, ToolResult) else with_secrets_hidden(step)
+            self.tell(self._said(len(self.shown) - 1, self.shown[name]))
 
     def tell(self, event: RunEvent, *, urgent: bool = False) -> None:
-        if self.order.listener:
-            self.speaker.say(self.order.listener, event, urgent=urgent)
+        for listener in self.listeners:
+            if listener.live or not isinstance(event, Words):
+                self.speaker.say(listener, event, urgent=urgent)
+
+    def _said(self, position: int, step: Step) -> Said:
+        return Said(position, step, self._call_of(step) if isinstance(step, ToolResult) else None)
 
     async def _unless_cancelled(self, backend: Backend, prompt: Prompt, draft: Draft) -> None:
         try:
             async with asyncio.timeout(None) as self._model_call:
-                if not self._cancelled:
+                if not self.is_cancelled:
                     return await backend.write(prompt, draft)
         except TimeoutError:
-            if not self._cancelled:
+            if not self.is_cancelled:
                 raise
         finally:
             self._model_call = None
-        raise Fault(499, "ERR_CANCELLED", "The client left before the answer was complete.")
+        raise Fault.of(CANCELLED)
 
     def _on_words(self, text: str, offset: int, reasoning: bool) -> None:
-        if (listener := self.order.listener) and listener.live:
-            self.speaker.say(
-                listener, Words(len(self.journal.steps), offset, text, reasoning), urgent=not offset
-            )
+        self.tell(Words(len(self.journal.steps), offset, text, reasoning), urgent=not offset)
 
     def _call_of(self, result: ToolResult) -> ToolCall | None:
         for step in reversed([*self.inherited.values(), *self.journal.steps.values()]):

@@ -1,25 +1,30 @@
 """A turn from start to end: gather its context, play the workflow, and report how it went."""
 
+import asyncio
 import logging
+import time
+from contextlib import suppress
 from itertools import takewhile
 
 from msgspec.structs import replace
 from prometheus_client import Counter
 
 from deputy import telemetry
-from deputy.bus import Conflict
-from deputy.chat import AssistantMessage, ChatMessage, ToolResult, Usage
-from deputy.faults import INTERNAL, Fault
-from deputy.messages.audit import Entry, Log, actor, seal_details
-from deputy.messages.memory import RecallConversation, SealedMessage, StoreTurn, TurnEnded
-from deputy.messages.runs import Ended, Ending, Request
+from deputy.bus import Bus, Conflict
+from deputy.chat import AssistantMessage, ChatMessage, Stop, ToolResult, Usage
+from deputy.faults import INTERNAL, Fault, Unavailable
+from deputy.messages.audit import Log, audited
+from deputy.messages.memory import BeginTurn, SealedMessage, StoreTurn, TurnEnded
+from deputy.messages.runs import TITLE, Ended, Ending, IsRunning, Listener, Request
 from deputy.messages.toolrunner import ResumePlan
 from deputy_orchestrator import notices
 from deputy_orchestrator.engine import Workflow
 from deputy_orchestrator.journal import Finish
-from deputy_orchestrator.run import Checkpoint, Run
+from deputy_orchestrator.run import CANCELLED, Checkpoint, Run
 
 log = logging.getLogger(__name__)
+POLL_SECONDS = 0.3
+LOST_SECONDS = 60  # far longer than it takes for a dead worker's run to be taken over
 TURNS = Counter("deputy_turns", "Turns finished", ["workflow", "outcome"])
 
 
@@ -27,10 +32,10 @@ async def play(run: Run, workflow: Workflow, history: int) -> Ending:
     """Every failure becomes an ending, so that no client is left waiting."""
     try:
         with telemetry.agent_span(run.order.workflow):
+            if run.order.conversation is not None:
+                await _take_turn(run, run.order.conversation, history)
             if run.request.resumes:
                 return await _resume(run, workflow)
-            if run.order.conversation is not None:
-                await _recall_conversation(run, run.order.conversation, history)
             run.show_steps()
             return await workflow.play(run)
     except Conflict:
@@ -42,7 +47,7 @@ async def play(run: Run, workflow: Workflow, history: int) -> Ending:
         return Ending(problem=INTERNAL)
 
 
-async def finish(run: Run, ending: Ending) -> None:
+async def finish(run: Run, ending: Ending) -> Finish:
     steps = run.journal.steps.values()
     usage = sum((step.usage for step in steps if isinstance(step, AssistantMessage)), Usage())
     wrote = any(isinstance(step, ToolResult) and step.wrote for step in steps)
@@ -50,8 +55,9 @@ async def finish(run: Run, ending: Ending) -> None:
         message = f"{problem.message} Changes made earlier in this turn still stand."
         ending = replace(ending, problem=replace(problem, message=message))
     ending = replace(ending, usage=usage, wrote=wrote, version=run.version)
-    await run.journal.save(Finish(ending, run.journal.spent))
+    await run.journal.save(finished := Finish(ending, run.journal.spent))
     TURNS.labels(run.order.workflow, _outcome(ending)).inc()
+    return finished
 
 
 async def report(run: Run, asked: Request, finished: Finish) -> None:
@@ -60,42 +66,54 @@ async def report(run: Run, asked: Request, finished: Finish) -> None:
     run.show_steps()
     question = [*takewhile(lambda m: not isinstance(m, AssistantMessage), reversed(asked.messages))][::-1]
     steps: dict[str, ChatMessage] = {f"asked_{n}": message for n, message in enumerate(question)} | run.shown
+    if (problem := ending.problem) and order.conversation is not None:
+        stop: Stop = "aborted" if problem == CANCELLED else "error"
+        steps["unfinished"] = AssistantMessage(
+            run.draft.text if run.draft else "", stop=stop, error=problem.message
+        )
     messages = [SealedMessage(name, run.key.seal(message)) for name, message in steps.items()]
-    models = {
-        f"{step.provider}/{step.model}"
-        for step in steps.values()
-        if isinstance(step, AssistantMessage) and step.model
-    }
-    body = {
-        "outcome": _outcome(ending),
-        "models": sorted(models),
-        "usage": finished.spent,
-        "error": ending.problem,
-    }
-    entry = Entry(
-        **actor(order.caller),
-        id=f"{order.run}.{run.journal.position}",
+    event = audited(
+        f"{order.run}.{run.journal.position}",
+        order.caller,
+        run.key,
+        {"outcome": _outcome(ending), "error": ending.problem},
         log=Log.TURNS,
         action="CHAT",
         resource=order.workflow,
         status=ending.problem.status if ending.problem else 200,
-        details=seal_details(run.key, body),
         ip=order.ip,
+        agent=order.workflow,
         run=order.run,
         plan=ending.plan.id if ending.plan else None,
         conversation=order.conversation,
+        spent=tuple(finished.spent),
     )
-    stands_alone = order.conversation is None
-    await run.bus.publish(TurnEnded(entry, messages if stands_alone else []), entry.environment, id=entry.id)
-    if not stands_alone:
-        await run.bus.ask(StoreTurn(TurnEnded(entry, messages)))
+    # A title's transcript is not kept, or it would outlive its conversation.
+    is_kept_alone = order.conversation is None and order.workflow != TITLE
+    await run.bus.publish(TurnEnded(event, messages if is_kept_alone else []), event.environment, id=event.id)
+    if order.conversation is not None:
+        await run.bus.ask(StoreTurn(TurnEnded(event, messages)))
     run.tell(Ended(ending), urgent=True)
 
 
-async def _recall_conversation(run: Run, conversation: int, limit: int) -> None:
-    order = run.order
-    sealed = await run.bus.ask(RecallConversation(order.caller.scope, conversation, limit, order.run))
-    earlier: list[ChatMessage] = [run.key.open(message, ChatMessage) for message in sealed]  # type: ignore[arg-type]
+async def is_running(bus: Bus, run: str, listener: Listener | None = None) -> bool:
+    with suppress(Unavailable):
+        return await bus.ask(IsRunning(run, listener), patience=POLL_SECONDS)
+    return False
+
+
+async def _take_turn(run: Run, conversation: int, limit: int) -> None:
+    """Waits for the conversation's earlier turns, then puts its history before the question."""
+    begin, last_seen = BeginTurn(run.order.caller.scope, conversation, run.order.run, limit), time.monotonic()
+    while isinstance(answer := await run.bus.ask(begin), str):
+        if run.is_cancelled:
+            raise Fault.of(CANCELLED)
+        if await is_running(run.bus, answer):
+            last_seen = time.monotonic()
+        elif time.monotonic() - last_seen > LOST_SECONDS:
+            begin, last_seen = replace(begin, lost=answer), time.monotonic()
+        await asyncio.sleep(POLL_SECONDS)
+    earlier: list[ChatMessage] = [run.key.open(message, ChatMessage) for message in answer]  # type: ignore[arg-type]
     run.request = replace(run.request, messages=earlier + run.request.messages)
 
 

@@ -1,21 +1,32 @@
 """Takes runs from the queue. A new run, a crashed one and a resent one all go the same way."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from deputy.bus import Bus, Conflict
-from deputy.faults import Problem, Unavailable
+from deputy.faults import Problem
 from deputy.keys import borrowed_keys
-from deputy.messages.runs import Ending, IsRunning, ListenerLeft, Request, RunRequested
+from deputy.messages.runs import (
+    Ended,
+    Ending,
+    IsRunning,
+    Listener,
+    ListenerLeft,
+    Request,
+    RunRequested,
+    StopRun,
+)
 from deputy_orchestrator import turn
 from deputy_orchestrator.engine import Workflow
 from deputy_orchestrator.journal import Journal
 from deputy_orchestrator.run import Run
 from deputy_orchestrator.speaker import Speaker
+from deputy_orchestrator.turn import POLL_SECONDS, is_running
 
 MAX_DELIVERIES = 10
-POLL_SECONDS = 0.3
-REMEMBER_LEAVING_SECONDS = 600
+RETURN_SECONDS = 5  # how long a conversation's turn goes on unheard, so that a reloaded page can find it
+REMEMBER_SECONDS = 600
 KEEPS_CRASHING = Problem(500, "ERR_SERVER_ERROR", "This turn was interrupted too many times to go on.")
 NOT_CONFIGURED = Problem(
     503,
@@ -32,61 +43,76 @@ class Worker:
         self._history = history
         self._keys = borrowed_keys(bus)
         self._running: dict[str, Run] = {}
-        self._left: set[ListenerLeft] = set()  # a client may leave while its run is still queued
+        self._heard: dict[ListenerLeft | StopRun, float] = {}  # either may come while the run is still queued
 
     async def is_running(self, question: IsRunning) -> bool:
-        return question.run in self._running
+        if (run := self._running.get(question.run)) and question.listener:
+            run.join(question.listener)
+        return run is not None
 
-    def listener_left(self, notice: ListenerLeft) -> None:
-        self._left.add(notice)
-        asyncio.get_running_loop().call_later(REMEMBER_LEAVING_SECONDS, self._left.discard, notice)
+    def hear(self, notice: ListenerLeft | StopRun) -> None:
+        self._heard[notice] = time.monotonic()
+        asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self._heard.pop, notice, None)
         for run in self._running.values():
-            self._cancel_if_left(run)
+            self._cancel_if_unwanted(run)
 
     async def handle(self, order: RunRequested, delivery: int) -> None:
         key = await self._keys.get(order.caller.scope)
-        request = key.open(order.request, Request)
+        request, last_seen = key.open(order.request, Request), time.monotonic()
         may_have_begun = delivery > 1 or order.resent or order.run in self._running
-        while True:
+        while not (
+            order.only_watches
+            and (self._left_at(order.listener) or time.monotonic() - last_seen > REMEMBER_SECONDS)
+        ):
+            if may_have_begun and await is_running(self._bus, order.run, order.listener):
+                last_seen = time.monotonic()
+                await asyncio.sleep(POLL_SECONDS)
+                continue
             journal = Journal(self._bus, key, order.caller.environment, order.run)
             run = Run(order, request, key, journal, self._bus, self._speaker)
             if may_have_begun:
                 await journal.load()
-            finished = journal.finish
-            # Sending a request again is how a client asks for a failed turn to be tried again.
-            is_retry = finished and finished.ending.problem and order.resent and delivery == 1
-            if finished and not is_retry:
-                return await turn.report(run, request, finished)
-            if may_have_begun and await self._runs_elsewhere(order.run):
-                await asyncio.sleep(POLL_SECONDS)
-                continue
-            with suppress(Conflict):
-                await self._own(run, delivery, claim=may_have_begun)
-                if journal.finish:
-                    return await turn.report(run, request, journal.finish)
+            if order.only_watches and journal.finish:
+                run.show_steps()
+                return run.tell(Ended(journal.finish.ending), urgent=True)
+            if not order.only_watches and order.run not in self._running:
+                with suppress(Conflict):
+                    return await self._own(run, delivery, claim=may_have_begun)
             may_have_begun = True
+        return None
 
     async def _own(self, run: Run, delivery: int, *, claim: bool) -> None:
-        self._running[run.order.run] = run
+        order, request, finished = run.order, run.request, run.journal.finish
+        self._running[order.run] = run
         try:
-            self._cancel_if_left(run)
-            if claim:
-                await run.journal.save()
-            if delivery > MAX_DELIVERIES:
-                ending = Ending(problem=KEEPS_CRASHING)
-            elif workflow := self._workflows.get(run.order.workflow):
-                ending = await turn.play(run, workflow, self._history)
-            else:
-                ending = Ending(problem=NOT_CONFIGURED)
-            await turn.finish(run, ending)
+            # Sending a request again is how a client asks for a failed turn to be tried again.
+            if not finished or (finished.ending.problem and order.resent and delivery == 1):
+                self._cancel_if_unwanted(run)
+                if claim:
+                    await run.journal.save()
+                finished = await turn.finish(run, await self._play(run, delivery))
+            await turn.report(run, request, finished)
         finally:
-            del self._running[run.order.run]
+            del self._running[order.run]
 
-    async def _runs_elsewhere(self, run: str) -> bool:
-        with suppress(Unavailable):
-            return await self._bus.ask(IsRunning(run), patience=POLL_SECONDS)
-        return run in self._running
+    async def _play(self, run: Run, delivery: int) -> Ending:
+        if delivery > MAX_DELIVERIES:
+            return Ending(problem=KEEPS_CRASHING)
+        if workflow := self._workflows.get(run.order.workflow):
+            return await turn.play(run, workflow, self._history)
+        return Ending(problem=NOT_CONFIGURED)
 
-    def _cancel_if_left(self, run: Run) -> None:
-        if (listener := run.order.listener) and ListenerLeft(listener.inbox, listener.id) in self._left:
+    def _left_at(self, listener: Listener | None) -> float | None:
+        return self._heard.get(ListenerLeft(listener.inbox, listener.id)) if listener else None
+
+    def _cancel_if_unwanted(self, run: Run) -> None:
+        """A run that was begun with no listener needs none."""
+        order, left = run.order, [self._left_at(listener) or 0 for listener in run.listeners]
+        if StopRun(order.run) in self._heard:
             run.cancel()
+        elif order.listener and all(left):
+            wait = max(left) + RETURN_SECONDS - time.monotonic()
+            if order.conversation is None or wait <= 0:
+                run.cancel()
+            else:
+                asyncio.get_running_loop().call_later(wait + 0.01, self._cancel_if_unwanted, run)

@@ -44,6 +44,10 @@ def _from_json_text(value: Any) -> Any:
     return msgspec.json.decode(value) if isinstance(value, str) and value.startswith("[") else value
 
 
+def from_commas(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) and not value.startswith("[") else value
+
+
 Line = Annotated[str, Field(max_length=500), AfterValidator(_one_line)]
 Name = Annotated[Line, AfterValidator(_not_blank)]
 Prose = Annotated[str, Field(max_length=4000)]

@@ -8,7 +8,7 @@ from pydantic import SecretStr
 from deputy.chat import ToolCall
 from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Caller
-from deputy.messages.audit import Entry, Log, actor, seal_details
+from deputy.messages.audit import Audited, Log, audited
 from deputy.messages.toolrunner import Origin
 from deputy.redaction import MASK, redact_json
 from deputy.sealing import Key
@@ -68,23 +68,34 @@ class Call:
         hidden = _HIDING.encode(data)
         return Result(hidden, _REVEALING.encode(data) if MASK.encode() in hidden else hidden)
 
-    def entry(self, caller: Caller, key: Key, outcome: Outcome, plan: str | None = None) -> Entry:
+    def event(
+        self, caller: Caller, key: Key, outcome: Outcome, plan: str | None = None, decision: str | None = None
+    ) -> Audited:
         operation, origin, problem = self.operation, self.origin, outcome.problem
         status = problem.status if problem else 200
-        result = msgspec.json.encode(problem) if problem else outcome.data if origin else b"null"
-        return Entry(
-            **actor(caller),
-            id=f"{self.id}.{status}",
+        by_model = origin and {
+            "agent": origin.workflow,
+            "run": origin.run,
+            "conversation": origin.conversation,
+            "tool": self.name[:100],
+            "plan": plan,
+            "decision": decision,
+            "approver": caller.username if decision in ("approved", "rejected") else None,
+        }
+        return audited(
+            f"{self.id}.{status}",
+            caller,
+            key,
+            redact_json(self.arguments),
+            msgspec.json.encode(problem) if problem else outcome.data if origin or self.writes else b"null",
             log=Log.TOOLS if origin else Log.CONSOLE,
-            action=operation.method if operation else "CALL",
+            action=operation.methods[0] if operation else "CALL",
             resource=operation.path if operation else "unknown tool",
             status=status,
-            details=seal_details(key, redact_json(self.arguments), result),
             ip=self.ip,
             app=self.app,
-            run=origin.run if origin else None,
-            plan=plan,
-            conversation=origin.conversation if origin else None,
+            call=self.id,
+            **by_model or {},
         )
 
 

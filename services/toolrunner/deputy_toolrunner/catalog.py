@@ -4,7 +4,6 @@ import importlib
 
 import msgspec
 
-from deputy.identity import Tier
 from deputy.messages.toolrunner import Catalog, Endpoint, Tool
 from deputy_toolrunner.operation import OPERATIONS
 
@@ -17,7 +16,12 @@ _FEATURES = (
     "rbac.resources",
     "rbac.categories",
     "rbac.user_roles",
+    "rbac.explanations",
+    "rbac.console",
+    "rbac.undo",
     "rbac.access_log",
+    "rbac.usage",
+    "identity.app_login",
     "identity.login",
     "identity.api_keys",
     "identity.environments",
@@ -30,7 +34,7 @@ def build_catalog() -> Catalog:
         importlib.import_module(f"deputy_toolrunner.{feature}")
     # A fixed order, with each tier's tools leading the next one's, lets models reuse their prompt cache.
     operations = sorted(OPERATIONS.values(), key=lambda op: (op.needs, op.name))
-    endpoints = [Endpoint(op.name, op.method, op.path, op.needs is Tier.PUBLIC) for op in operations]
+    endpoints = [Endpoint(op.name, verb, op.path, op.needs) for op in operations for verb in op.methods]
     tools = [
         Tool(
             op.name,

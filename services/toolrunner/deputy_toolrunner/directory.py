@@ -1,12 +1,14 @@
 """One environment's rows. Every query is confined to it, and every write is remembered as a Change."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from deputy.faults import Fault, Json, bad_argument
 from deputy.mongo import Database, Session
-from deputy_toolrunner.tables import Table
+from deputy_toolrunner.tables import Identity, Table
 
 _ROW = {"_id": False, "env": False}
 _BOOKKEEPING = ("createTime", "updateTime", "lastLogin")
@@ -22,12 +24,21 @@ class Change:
     def row(self) -> Json:
         return self.after or self.before or {}
 
-    @property
+    @cached_property
     def fields(self) -> list[str]:
         """Those whose value differs. Null and empty count as the same."""
         before, after = self.before or {}, self.after or {}
         names = [name for name in (*self.table.fields, *self.table.private) if name not in _BOOKKEEPING]
         return [name for name in names if (before.get(name) or None) != (after.get(name) or None)]
+
+
+def net_changes(changes: Iterable[Change]) -> list[Change]:
+    """One change for each row, from before the first to after the last."""
+    merged: dict[tuple[Table, Identity], Change] = {}
+    for change in changes:
+        key = change.table, change.table.identity(change.row)
+        merged[key] = Change(change.table, merged.get(key, change).before, change.after)
+    return [change for change in merged.values() if change.row]
 
 
 class Directory:
@@ -80,6 +91,23 @@ class Directory:
             self.changes += [Change(table, row, None) for row in rows]
         return len(rows)
 
+    async def like(self, table: Table, rows: list[Json]) -> dict[Identity, Json]:
+        """The stored rows with the same keys as these, by their identity."""
+        return (
+            {table.identity(row): row for row in await self.find(table, _same_keys(table, rows))}
+            if rows
+            else {}
+        )
+
+    async def apply(self, table: Table, changes: list[Change]) -> None:
+        """Makes many changes in two steps. Only the database's indexes check them."""
+        collection = self.database[table.name]
+        if old := [change.before for change in changes if change.before]:
+            await collection.delete_many(self._scoped(_same_keys(table, old)), session=self.session)
+        if new := [self._scoped(change.after) for change in changes if change.after]:
+            await collection.insert_many(new, session=self.session)
+        self.changes += changes
+
     def _scoped(self, where: Json) -> Json:
         return where | {"env": self.environment}
 
@@ -99,3 +127,15 @@ class Directory:
             session=self.session,
         )
         return int(environment["counters"][table.name])
+
+
+def _same_keys(table: Table, rows: list[Json]) -> Json:
+    *leading, last = table.key
+    groups: dict[Identity, list[object]] = {}
+    for row in rows:
+        groups.setdefault(table.identity(row)[:-1], []).append(row[last])
+    return {
+        "$or": [
+            dict(zip(leading, start, strict=True)) | {last: {"$in": ends}} for start, ends in groups.items()
+        ]
+    }

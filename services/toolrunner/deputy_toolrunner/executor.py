@@ -9,13 +9,13 @@ from deputy.cache import Cache
 from deputy.chat import ToolResult
 from deputy.faults import Fault, Unavailable
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
-from deputy.messages.audit import Audited
 from deputy.messages.toolrunner import Perform, Performed, Ran, RunCalls
 from deputy.telemetry import tool_span
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.gate.risk import is_risky
 from deputy_toolrunner.identity.credentials import identify
+from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, LedgerMismatch, Outcome, Transaction
 from deputy_toolrunner.operation import Context
 
@@ -109,8 +109,8 @@ class Executor:
 
     async def _log(self, call: Call, caller: Caller, outcome: Outcome) -> None:
         if call.origin or (call.operation and call.operation.is_logged):
-            entry = call.entry(caller, await self._ledger.keys.get(caller.scope), outcome)
-            await self._ledger.bus.publish(Audited(entry), caller.environment, id=entry.id)
+            event = call.event(caller, await self._ledger.keys.get(caller.scope), outcome)
+            await self._ledger.bus.publish(event, caller.environment, id=event.id)
 
 
 async def apply(transaction: Transaction, call: Call, credential: Credential) -> tuple[Result, list[Change]]:
@@ -132,8 +132,10 @@ async def record(
 ) -> None:
     key = await transaction.ledger.keys.get(caller.scope)
     outcome = Outcome(result.hidden, held_in=call.origin.run if plan and call.origin else None)
-    await transaction.settle(call.id, call.asked, caller.user, outcome, changes)
-    transaction.audit(call.entry(caller, key, outcome, plan))
+    await transaction.settle(call.id, call.asked, caller.user, outcome)
+    step = len(transaction.letters)  # grows with each call of a plan
+    await save_images(transaction, caller, changes, call=call.id, operation=call.name, plan=plan, step=step)
+    transaction.audit(call.event(caller, key, outcome, plan, "approved" if plan else None))
     if result.revealed != result.hidden:
         await transaction.blobs.put(f"secrets.{call.id}", key.seal(result.revealed), secret_seconds)
 

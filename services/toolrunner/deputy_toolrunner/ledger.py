@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -14,14 +14,17 @@ from deputy.bus import Bus
 from deputy.cache import Fresh
 from deputy.faults import Fault, Json, Problem
 from deputy.identity import Scope
-from deputy.messages.audit import Audited, Entry
+from deputy.messages.audit import Audited
 from deputy.messages.toolrunner import Versions
 from deputy.mongo import Blobs, Database, Session
 from deputy.sealing import Keyring
+from deputy.settings import ToolrunnerSettings
 from deputy_toolrunner import outbox
-from deputy_toolrunner.directory import Change, Directory
+from deputy_toolrunner.directory import Directory
 
 T = TypeVar("T")
+
+LONGEST_SECONDS = 10
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
@@ -37,6 +40,7 @@ class Transaction:
     ledger: "Ledger"
     environment: str
     session: Session | None  # none for a look from outside any transaction
+    version: int = 0
     letters: list[Json] = field(default_factory=list)
 
     @property
@@ -46,8 +50,8 @@ class Transaction:
     def directory(self) -> Directory:
         return Directory(self.ledger.database, self.environment, self.session)
 
-    def audit(self, entry: Entry) -> None:
-        self.letters.append(outbox.letter(self.environment, entry.id, Audited(entry)))
+    def audit(self, event: Audited) -> None:
+        self.letters.append(outbox.letter(self.environment, event.id, event))
 
     async def recall(self, call: str, asked: bytes) -> Outcome | None:
         """The outcome of a call that was settled before. `asked` must be what was asked then."""
@@ -60,22 +64,12 @@ class Transaction:
             raise LedgerMismatch(409, "ERR_CALL_CHANGED", "This call was made before with other arguments.")
         return key.open(row["outcome"], Outcome)
 
-    async def settle(
-        self, call: str, asked: bytes, user: int, outcome: Outcome, changes: Sequence[Change] = ()
-    ) -> None:
-        database, keys = self.ledger.database, self.ledger.keys
-        key, shared = await keys.get(Scope(self.environment, user)), await keys.get(Scope(self.environment))
-        where = {"env": self.environment, "call": call}
-        row = {
-            "user": user,
-            "digest": key.digest(asked),
-            "outcome": key.seal(outcome),
-            "at": int(time.time()),
-        }
-        await database.ledger.insert_one(where | row, session=self.session)
-        images = [where | {"n": n, "image": shared.seal(_image(change))} for n, change in enumerate(changes)]
-        if images:
-            await database.images.insert_many(images, session=self.session)
+    async def settle(self, call: str, asked: bytes, user: int, outcome: Outcome) -> None:
+        key = await self.ledger.keys.get(Scope(self.environment, user))
+        row = {"env": self.environment, "call": call, "user": user, "digest": key.digest(asked)}
+        await self.ledger.database.ledger.insert_one(
+            row | {"outcome": key.seal(outcome)}, session=self.session
+        )
 
 
 class LedgerMismatch(Fault):
@@ -83,7 +77,8 @@ class LedgerMismatch(Fault):
 
 
 class Ledger:
-    def __init__(self, database: Database, bus: Bus, keys: Keyring) -> None:
+    def __init__(self, database: Database, bus: Bus, keys: Keyring, settings: ToolrunnerSettings) -> None:
+        self.settings = settings
         self.database = database
         self.bus = bus
         self.keys = keys
@@ -95,13 +90,21 @@ class Ledger:
     async def transact(self, environment: str, work: Callable[[Transaction], Awaitable[T]]) -> T:
         """Raising the version first rules out write skew, and tells caches that they are stale."""
 
+        began = None
+
         async def attempt(session: Session) -> tuple[T, int, list[Json]]:
+            nonlocal began
             raised = await self.database.environments.find_one_and_update(
                 {"_id": environment}, {"$inc": {"version": 1}}, return_document=True, session=session
             )
             if raised is None:
                 raise Fault(404, "ERR_ENVIRONMENT_NOT_FOUND", f"There is no environment {environment!r}.")
-            transaction = Transaction(self, environment, session)
+            if began and time.monotonic() - began > LONGEST_SECONDS:  # MongoDB ended it, and would again
+                raise Fault(
+                    413, "ERR_CHANGE_TOO_LARGE", "This takes too long for one transaction; do it in parts."
+                )
+            began = time.monotonic()
+            transaction = Transaction(self, environment, session, raised["version"])
             result = await work(transaction)
             if transaction.letters:
                 await self.database.outbox.insert_many(transaction.letters, session=session)
@@ -130,12 +133,3 @@ class Ledger:
     def _saw(self, environment: str, version: int) -> int:
         self.versions[environment] = max(version, self.versions.get(environment, 0))
         return version
-
-
-def _image(change: Change) -> Json:
-    table, before, after = change.table, change.before, change.after
-    return {
-        "table": table.name,
-        "before": before and table.view(before),
-        "after": after and table.view(after),
-    }

@@ -18,6 +18,7 @@ from deputy_toolrunner.identity.environments import ensure_default, reset_root_p
 from deputy_toolrunner.keystore import Keystore
 from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.migrations import MIGRATIONS
+from deputy_toolrunner.rbac.principals import get_principal, get_rules
 
 
 async def start(service: Service) -> None:
@@ -30,7 +31,7 @@ async def start(service: Service) -> None:
     keystore = Keystore(database, base64.b64decode(settings.master_key.get_secret_value()))
     await keystore.check_master()
     await ensure_default(database, settings.root_password)
-    ledger = Ledger(database, bus, Keyring(keystore.lend))
+    ledger = Ledger(database, bus, Keyring(keystore.lend), settings)
     executor, catalog = Executor(ledger), build_catalog()
 
     async def get_catalog(_: messages.GetCatalog) -> messages.Catalog:
@@ -43,9 +44,7 @@ async def start(service: Service) -> None:
         return await executor.identify(request.credential)
 
     async def hold_calls(request: messages.HoldCalls) -> messages.Plan | None:
-        return await hold(
-            ledger, request, await executor.identify(request.origin.credential), settings.plan_seconds
-        )
+        return await hold(ledger, request, await executor.identify(request.origin.credential))
 
     async def resume_plan(request: messages.ResumePlan) -> messages.Resumed:
         return await resume(ledger, request, await executor.identify(request.origin.credential))
@@ -53,6 +52,8 @@ async def start(service: Service) -> None:
     await bus.serve(messages.GetCatalog, get_catalog)
     await bus.serve(messages.LendKey, patient(lend_key))
     await bus.serve(messages.Identify, patient(identify))
+    await bus.serve(messages.GetPrincipal, patient(partial(get_principal, ledger)))
+    await bus.serve(messages.GetRules, patient(partial(get_rules, ledger)))
     await bus.serve(messages.Perform, patient(executor.perform))
     await bus.serve(messages.RunCalls, patient(executor.run_calls))
     await bus.serve(messages.HoldCalls, patient(hold_calls))

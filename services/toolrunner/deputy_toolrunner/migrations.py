@@ -15,14 +15,15 @@ async def _create_indexes(database: Database) -> None:
         "credentials": ["id", "digest"],
         "keys": ["user"],
         "ledger": ["call"],
-        "images": ["call n"],
+        "images": ["call part"],
         "plans": ["id"],
     }
     plain = {
         "users": ["appIDs"],
         "resources": ["appID id", "appID permID"],
         "user_roles": ["userID", "appID roleIDs"],
-        "credentials": ["userID"],
+        "credentials": ["userID", "appID"],
+        "images": ["plan", "part version step", "rulesOf version"],
         "plans": ["user code", "user decided_in"],
     }
     for indexes in (unique, plain):
@@ -30,6 +31,8 @@ async def _create_indexes(database: Database) -> None:
             for fields in keys:
                 await database[collection].create_index(["env", *fields.split()], unique=indexes is unique)
     await database.credentials.create_index("expires", expireAfterSeconds=0)
+    await database.failures.create_index("expires", expireAfterSeconds=0)
+    await database.failures.create_index("account")
     await database.plans.create_index(["status", "expires_at"])
     await database.outbox.create_index("at")
     await Blobs.create_indexes(database)

@@ -5,17 +5,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import Any, get_type_hints
 
 from pydantic import ValidationError
 
-from deputy.faults import Fault, Json, denied
+from deputy.faults import Fault, Json, bad_credential, denied
 from deputy.identity import Caller, Tier
 from deputy_toolrunner.arguments import Arguments
 from deputy_toolrunner.directory import Directory
-
-if TYPE_CHECKING:
-    from deputy_toolrunner.ledger import Ledger
+from deputy_toolrunner.ledger import Ledger, Transaction
 
 
 class Effect(Enum):
@@ -31,10 +29,19 @@ class Context:
     id: str  # the same for every delivery of one call
     caller: Caller
     directory: Directory
-    ledger: "Ledger"
+    ledger: Ledger
     ip: str
     by_model: bool = False
     app: str | None = None  # the application acted on, for the log
+
+    @property
+    def transaction(self) -> Transaction:
+        """For reading what is not in the directory."""
+        return Transaction(self.ledger, self.caller.environment, self.directory.session)
+
+    def require(self, tier: Tier) -> None:
+        if self.caller.tier < tier:
+            raise denied(*_TIER_REFUSALS[tier]) if tier in _TIER_REFUSALS else bad_credential()
 
     def reach(self, app: str) -> None:
         """Refuses unless the application is one of the caller's."""
@@ -54,7 +61,7 @@ _TIER_REFUSALS = {
 class Operation:
     name: str
     description: str
-    method: str
+    methods: tuple[str, ...]
     path: str
     needs: Tier
     effect: Effect
@@ -72,8 +79,7 @@ class Operation:
 
     async def invoke(self, given: Json, context: Context) -> Json:
         """The one path for people and models alike."""
-        if context.caller.tier < self.needs:
-            raise denied(*_TIER_REFUSALS[self.needs])
+        context.require(self.needs)
         try:
             arguments = self.arguments.model_validate(given)
         except ValidationError as invalid:
@@ -85,14 +91,20 @@ OPERATIONS: dict[str, Operation] = {}
 
 
 def operation(
-    route: str, needs: Tier, effect: Effect = Effect.READ, *, tool: bool = False, logged: bool = True
+    route: str,
+    needs: Tier,
+    effect: Effect = Effect.READ,
+    *,
+    tool: bool = False,
+    logged: bool = True,
+    name: str = "",
 ) -> Callable[[Handler], Handler]:
     def declare(handler: Handler) -> Handler:
-        method, path = route.split()
-        name, description = handler.__name__, " ".join((inspect.getdoc(handler) or "").split())
+        *methods, path = route.split()
+        called, description = name or handler.__name__, " ".join((inspect.getdoc(handler) or "").split())
         arguments = next(iter(get_type_hints(handler).values()))
-        OPERATIONS[name] = Operation(
-            name, description, method, path, needs, effect, tool, logged, arguments, handler
+        OPERATIONS[called] = Operation(
+            called, description, tuple(methods), path, needs, effect, tool, logged, arguments, handler
         )
         return handler
 

@@ -29,7 +29,7 @@ def _feature(operation: Operation) -> str:
 def _row(operation: Operation) -> str:
     fields = operation.arguments.model_fields
     cells = (
-        f"`{operation.method} {operation.path}`",
+        f"`{' or '.join(operation.methods)} {operation.path}`",
         f"`{operation.name}`" if operation.is_tool else "",
         operation.needs.name.lower(),
         ", ".join(f"**{name}**" if field.is_required() else name for name, field in fields.items()),

@@ -1,8 +1,12 @@
 """The directory's tables. Rows are stored under the field names that the API uses."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from deputy.faults import Json
+from deputy.identity import Tier
+
+Identity = tuple[object, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +20,9 @@ class Table:
     unique: dict[tuple[str, ...], str] = field(default_factory=dict)  # fields, and the error for a clash
     private: tuple[str, ...] = ()  # credentials: never shown, and never part of a before or after image
     guarded: tuple[str, ...] = ()  # a model may change these only with a human's confirmation
+    keeper: Tier = Tier.ADMIN  # who may change its rows, and so undo a change
 
-    @property
+    @cached_property
     def fields(self) -> tuple[str, ...]:
         return (*self.key, *self.required, *self.optional, "createTime", "updateTime")
 
@@ -26,6 +31,9 @@ class Table:
 
     def key_of(self, row: Json) -> Json:
         return {name: row[name] for name in self.key}
+
+    def identity(self, row: Json) -> Identity:
+        return tuple(row[name] for name in self.key)
 
 
 APPLICATIONS = Table(
@@ -37,6 +45,7 @@ APPLICATIONS = Table(
     unique={("id",): "ERR_APPLICATION_ID_EXIST", ("name",): "ERR_APPLICATION_NAME_EXIST"},
     private=("secret",),
     guarded=("secret",),
+    keeper=Tier.SUPER,
 )
 USERS = Table(
     "users",
@@ -48,6 +57,7 @@ USERS = Table(
     unique={("username",): "ERR_USERNAME_EXIST"},
     private=("password",),
     guarded=("username", "password", "appIDs", "manager", "status"),
+    keeper=Tier.SUPER,
 )
 CATEGORIES = Table(
     "categories",
@@ -72,29 +82,44 @@ ROLES = Table(
     required=("name",),
     optional=("description", "permIDs"),
     unique={("appID", "id"): "ERR_ROLE_ID_EXIST", ("appID", "name"): "ERR_ROLE_NAME_EXIST"},
-    guarded=("permIDs",),
 )
 RESOURCES = Table(
     "resources",
     "resource",
     key=("id",),
     required=("appID", "matchType", "name", "action", "permID", "priority"),
+    optional=("hosts", "remoteAddrs", "exprs"),
     numbered=True,
     unique={("appID", "matchType", "name", "action"): "ERR_RESOURCE_EXIST"},
-    guarded=("matchType", "name", "action", "permID"),
+    guarded=("matchType", "name", "action", "permID", "hosts", "remoteAddrs", "exprs"),
 )
 USER_ROLES = Table(
     "user_roles",
     "grants",
     key=("appID", "userID"),
     optional=("roleIDs", "permIDs"),
-    guarded=("roleIDs", "permIDs"),
+    guarded=("roleIDs",),  # applications see roles, even those with no permission
 )
 CREDENTIALS = Table(
     "credentials",
     "credential",
     key=("id",),
     required=("userID", "kind"),
-    optional=("name", "expiresAt"),
+    optional=("name", "expiresAt", "appID"),
     private=("digest", "stamp", "expires"),
+)
+
+IN_APP = (ROLES, PERMISSIONS, RESOURCES, CATEGORIES, USER_ROLES)
+TABLES = {table.name: table for table in (APPLICATIONS, USERS, CREDENTIALS, *IN_APP)}
+
+# A table, its field, and the table whose ids that field holds.
+REFERENCES = (
+    *((table, "appID", APPLICATIONS) for table in IN_APP),
+    (USERS, "appIDs", APPLICATIONS),
+    (PERMISSIONS, "categoryID", CATEGORIES),
+    (ROLES, "permIDs", PERMISSIONS),
+    (USER_ROLES, "userID", USERS),
+    (USER_ROLES, "roleIDs", ROLES),
+    (USER_ROLES, "permIDs", PERMISSIONS),
+    (RESOURCES, "permID", PERMISSIONS),
 )

@@ -1,17 +1,23 @@
 """To the audit service."""
 
+import hashlib
+import os
 import time
 from enum import StrEnum
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
 
+from deputy.access.rules import Rule
+from deputy.chat import Usage
 from deputy.faults import Json
 from deputy.identity import Caller
 from deputy.messages.base import Message, Question
 from deputy.sealing import Key
 
 MAX_DETAIL_BYTES = 64 << 10
+Grouping = Literal["day", "user", "agent", "provider", "model"]
 
 
 class Log(StrEnum):
@@ -21,59 +27,82 @@ class Log(StrEnum):
     TURNS = "ai-chat"
     PLANS = "ai-approval"
     CONSOLE = "rbac-console"
+    ERASURES = "audit-erasure"  # which cannot itself be erased
 
 
-class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """One fact for the log. Content goes in `details`, sealed for the user it names."""
+class Spend(Struct, frozen=True):
+    provider: str
+    model: str
+    usage: Usage
 
-    id: str  # the same fact always gets the same id
-    environment: str
+
+class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
+    """One fact for the log. Its content travels beside it, sealed for the user that it names."""
+
     log: str
+    at: int = field(default_factory=lambda: int(time.time()))
     user: int
     username: str
     nickname: str
     action: str
     resource: str
     status: int
-    details: bytes
     ip: str = ""
     app: str | None = None  # the application that was acted on
+    rule: Rule | None = None  # the one that decided an access check
+    agent: str | None = None
     run: str | None = None
-    plan: str | None = None
     conversation: int | None = None
-    at: int = field(default_factory=lambda: int(time.time()))
+    call: str | None = None
+    tool: str | None = None
+    plan: str | None = None
+    decision: str | None = None
+    approver: str | None = None
+    spent: tuple[Spend, ...] = ()
+    content: str | None = None  # a salted digest, which outlives the content's key
 
 
-class Details(Struct, frozen=True):
+class Content(Struct, frozen=True):
+    salt: str
     body: bytes  # JSON
-    result: bytes = b"null"
+    result: bytes
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(b"%b\n%b\n%b" % (self.salt.encode(), self.body, self.result)).hexdigest()
 
 
-def actor(caller: Caller) -> Json:
-    return {
-        "environment": caller.environment,
-        "user": caller.user,
-        "username": caller.username,
-        "nickname": caller.nickname,
-    }
+class Audited(Message, frozen=True):
+    subject = "events.audit"
+
+    environment: str
+    id: str  # the same facts always get the same id
+    entries: list[Entry]
+    content: bytes | None = None  # sealed; of the only entry
 
 
-def seal_details(key: Key, body: object, result: bytes = b"null") -> bytes:
-    return key.seal(Details(_capped(msgspec.json.encode(body)), _capped(result)))
+def audited(
+    id: str, caller: Caller, key: Key, body: object, result: bytes = b"null", /, **facts: Any
+) -> Audited:
+    content = Content(os.urandom(16).hex(), _capped(msgspec.json.encode(body)), _capped(result))
+    return Audited(
+        caller.environment, id, [entry_by(caller, content=content.digest, **facts)], key.seal(content)
+    )
+
+
+def entry_by(caller: Caller, **facts: Any) -> Entry:
+    return Entry(user=caller.user, username=caller.username, nickname=caller.nickname, **facts)
 
 
 def _capped(data: bytes) -> bytes:
     return data if len(data) <= MAX_DETAIL_BYTES else b'{"omittedBytes":%d}' % len(data)
 
 
-class Audited(Message, frozen=True):
-    subject = "events.audit"
-
-    entry: Entry
+# Whoever asks the following has already checked the reader's rights.
 
 
 class QueryLog(Question[bytes], frozen=True, kw_only=True):
-    """Answered with JSON: `{accessLogs, total}`. The asker has already checked the reader's rights."""
+    """Answered with JSON: `{accessLogs, total}`."""
 
     subject = "ask.audit.query"
 
@@ -91,3 +120,50 @@ class QueryLog(Question[bytes], frozen=True, kw_only=True):
     skip: int
     limit: int
     oldest_first: bool = False
+
+
+class QueryUsage(Question[list[Json]], frozen=True):
+    subject = "ask.audit.usage"
+
+    environment: str
+    by: list[Grouping]
+    user: int | None
+    first_day: str
+    last_day: str
+
+
+class EraseLog(Question[int], frozen=True):
+    """Answered with the number of entries erased."""
+
+    subject = "ask.audit.erase"
+
+    id: str
+    caller: Caller
+    ip: str
+    log: str
+
+
+class GetSigner(Question[str], frozen=True):
+    """Answered with the public key."""
+
+    subject = "ask.audit.signer"
+
+    environment: str
+
+
+class Bookmark(Struct, frozen=True):
+    next: int
+    last: int
+    digest: bytes  # of the lines so far
+
+
+class Exported(Struct, frozen=True):
+    lines: bytes
+    bookmark: Bookmark | None  # none at the end
+
+
+class Export(Question[Exported], frozen=True):
+    subject = "ask.audit.export"
+
+    environment: str
+    bookmark: Bookmark | None = None

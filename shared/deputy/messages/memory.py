@@ -1,9 +1,9 @@
-"""To the memory service."""
+"""To the memory service. Someone else's conversation looks like one that does not exist."""
 
 from msgspec import Struct
 
 from deputy.identity import Scope
-from deputy.messages.audit import Entry
+from deputy.messages.audit import Audited
 from deputy.messages.base import Message, Question
 
 
@@ -13,37 +13,97 @@ class SealedMessage(Struct, frozen=True):
 
 
 class TurnEnded(Message, frozen=True):
-    """Audit keeps the entry and memory keeps the messages."""
+    """Audit keeps the event and memory keeps the messages."""
 
     subject = "events.turn"
 
-    entry: Entry
+    event: Audited
     messages: list[SealedMessage]
 
 
+class Conversation(Struct, frozen=True):
+    id: int
+    title: bytes  # sealed
+    app: str | None
+    created: int
+    updated: int
+    turns: list[str]  # the run that is active, then those that wait
+
+
+class StoredMessage(Struct, frozen=True):
+    id: int
+    run: str
+    at: int
+    content: bytes
+
+
+class OpenConversation(Question[Conversation], frozen=True):
+    subject = "ask.memory.open"
+
+    scope: Scope
+    request: str  # asking again for the same request gives the same conversation
+    title: bytes
+    app: str | None = None
+
+
+class ListConversations(Question[tuple[list[Conversation], int]], frozen=True):
+    """Answered with a page, latest first, and the total."""
+
+    subject = "ask.memory.list"
+
+    scope: Scope
+    skip: int
+    limit: int
+
+
+class GetConversation(Question[Conversation], frozen=True):
+    subject = "ask.memory.get"
+
+    scope: Scope
+    conversation: int
+
+
+class RenameConversation(Question[None], frozen=True):
+    subject = "ask.memory.rename"
+
+    scope: Scope
+    conversation: int
+    title: bytes
+
+
+class DeleteConversation(Question[None], frozen=True):
+    subject = "ask.memory.delete"
+
+    scope: Scope
+    conversation: int
+
+
+class ListMessages(Question[tuple[list[StoredMessage], int]], frozen=True):
+    """Answered with a page, oldest first, and the total."""
+
+    subject = "ask.memory.messages"
+
+    scope: Scope
+    conversation: int
+    skip: int
+    limit: int
+
+
+class BeginTurn(Question[list[bytes] | str], frozen=True):
+    """Joins the conversation's queue. Answered with its newest messages, or with the run to wait for."""
+
+    subject = "ask.memory.begin"
+
+    scope: Scope
+    conversation: int
+    run: str
+    limit: int
+    lost: str | None = None  # a run ahead of it that no worker has
+
+
 class StoreTurn(Question[None], frozen=True):
-    """Stores a turn now, for a conversation whose next turn must find it."""
+    """Stores a turn now, and lets the conversation's next turn begin."""
 
     subject = "ask.memory.store"
 
     turn: TurnEnded
-
-
-class OpenConversation(Question[int], frozen=True):
-    subject = "ask.memory.open"
-
-    scope: Scope
-    run: str  # asking again for the same run gives the same conversation
-    title: bytes  # sealed
-    app: str | None = None
-
-
-class RecallConversation(Question[list[bytes]], frozen=True):
-    """Answered with the newest messages, sealed, oldest first."""
-
-    subject = "ask.memory.recall"
-
-    scope: Scope
-    conversation: int
-    limit: int
-    without_run: str

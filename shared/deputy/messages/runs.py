@@ -10,6 +10,7 @@ from deputy.messages.base import Message, Question
 from deputy.messages.toolrunner import Plan
 
 ASSISTANT = "assistant"
+TITLE = "deputy.title"  # Deputy's own, and not offered as a model
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
@@ -38,6 +39,7 @@ class RunRequested(Message, frozen=True):
     listener: Listener | None = None
     conversation: int | None = None
     resent: bool = False
+    only_watches: bool = False  # adds its listener to a run that someone else began
 
 
 class Words(Struct, frozen=True, array_like=True, tag=1):
@@ -70,7 +72,13 @@ class Ended(Struct, frozen=True, array_like=True, tag=3):
     ending: Ending
 
 
-RunEvent = Words | Said | Ended
+class Asked(Struct, frozen=True, array_like=True, tag=4):
+    """For a listener that joins late."""
+
+    text: str
+
+
+RunEvent = Words | Said | Ended | Asked
 
 
 class RunEvents(Message, frozen=True):
@@ -88,12 +96,19 @@ class ListenerLeft(Message, frozen=True):
     id: int
 
 
+class StopRun(Message, frozen=True):
+    subject = "tell.stop"
+
+    run: str
+
+
 class IsRunning(Question[bool], frozen=True):
-    """Put to every worker. Only one that has the run answers."""
+    """Put to every worker. Only one that has the run answers, and from then on speaks to the listener."""
 
     subject = "ask.orchestrator.running"
 
     run: str
+    listener: Listener | None = None
 
 
 class Offer(Struct, frozen=True):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from deputy.access.rules import Mode, Rule
 from deputy.chat import ToolCall, ToolResult
 from deputy.codes import Decision
 from deputy.identity import Caller, Credential, Scope, Tier
@@ -22,6 +23,36 @@ class Identify(Question[Caller], frozen=True):
     credential: Credential
 
 
+class Principal(Struct, frozen=True):
+    """A user as one application sees them."""
+
+    caller: Caller
+    app: str
+    permissions: frozenset[str]
+    info: bytes  # JSON, for the application
+
+
+class GetPrincipal(Question[Principal], frozen=True):
+    subject = "ask.toolrunner.principal"
+
+    credential: Credential
+    app: str | None  # needed unless the credential is for one application
+
+
+class RuleChanges(Struct, frozen=True):
+    mode: Mode
+    version: int
+    rules: dict[int, Rule | None]  # none for one that was deleted
+
+
+class GetRules(Question[RuleChanges], frozen=True):
+    subject = "ask.toolrunner.rules"
+
+    environment: str
+    app: str
+    since: int  # a version; 0 for every rule
+
+
 class Versions(Message, frozen=True):
     """Each environment's version. What was cached under an older one is stale."""
 
@@ -34,7 +65,7 @@ class Endpoint(Struct, frozen=True):
     operation: str
     method: str
     path: str
-    public: bool
+    needs: Tier
 
 
 class Tool(Struct, frozen=True):

@@ -5,13 +5,13 @@ import time
 import msgspec
 from starlette.responses import Response
 
-from deputy.chat import AssistantMessage, ToolCall, ToolResult
+from deputy.chat import AssistantMessage, ChatMessage, ToolCall, ToolResult, UserMessage
 from deputy.faults import Json
-from deputy.messages.runs import Ended, Ending, Said, Words
+from deputy.messages.runs import Asked, Ended, Ending, Said, Words
 from deputy_gateway.following import Accepted, Event, Restarted
 from deputy_gateway.web import frame
+from deputy_gateway.wolf.messages import token_usage, wolf_call, wolf_message
 
-_STOP_REASONS = {"stop": "stop", "length": "length", "tool_calls": "toolUse", "content_filter": "error"}
 _UNFINISHED = {"role": "assistant", "content": []}
 
 
@@ -20,14 +20,15 @@ class WolfStream:
 
     streams = True
 
-    def __init__(self, question: str, new_session: int | None) -> None:
+    def __init__(self, question: str | None, new_session: int | None) -> None:
         self.is_over = False
         self._is_mid_message = False
         self._opening: list[Json] = [
             *([{"type": "session_created", "sessionId": new_session}] if new_session else []),
             {"type": "agent_start"},
-            *_start_and_end({"role": "user", "content": [_text(question)], "timestamp": _now()}),
+            *(_start_and_end(UserMessage(question)) if question else ()),
         ]
+        self._has_question = bool(question)
 
     def frames(self, event: Event) -> bytes:
         return b"".join(map(frame, self._render(event)))
@@ -39,6 +40,8 @@ class WolfStream:
         match event:
             case Accepted():
                 return self._opening
+            case Asked(text) if not self._has_question:
+                return _start_and_end(UserMessage(text))
             case Words(reasoning=False):
                 start = [] if self._is_mid_message else [_assistant_start(), _update("text_start", 0)]
                 self._is_mid_message = True
@@ -57,26 +60,8 @@ class WolfStream:
         return []
 
 
-def _assistant(message: AssistantMessage) -> Json:
-    usage = message.usage
-    return {
-        "role": "assistant",
-        "content": [*([_text(message.text)] if message.text else []), *map(_call, message.calls)],
-        "provider": message.provider,
-        "model": message.model,
-        "stopReason": _STOP_REASONS[message.stop],
-        "usage": {
-            "input": usage.input - usage.cached,
-            "output": usage.output,
-            "cacheRead": usage.cached,
-            "totalTokens": usage.input + usage.output,
-        },
-        "timestamp": _now(),
-    }
-
-
 def _assistant_start() -> Json:
-    return {"type": "message_start", "message": _assistant(AssistantMessage())}
+    return {"type": "message_start", "message": wolf_message(AssistantMessage(), time.time())}
 
 
 def _assistant_end(message: AssistantMessage) -> list[Json]:
@@ -85,30 +70,28 @@ def _assistant_end(message: AssistantMessage) -> list[Json]:
         events += [
             _update("toolcall_start", index),
             _update("toolcall_delta", index, delta=call.arguments),
-            _update("toolcall_end", index, toolCall=_call(call)),
+            _update("toolcall_end", index, toolCall=wolf_call(call)),
         ]
-    return [*events, {"type": "message_end", "message": _assistant(message)}]
+    return [*events, {"type": "message_end", "message": wolf_message(message, time.time())}]
 
 
 def _tool_events(result: ToolResult, call: ToolCall | None) -> list[Json]:
     which = {"toolCallId": result.call_id, "toolName": result.name}
-    details = {} if result.is_error else msgspec.Raw(result.text)
-    message = {"role": "toolResult", **which, "content": [_text(result.text)], "details": details}
     return [
         {"type": "tool_execution_start", **which, "args": msgspec.Raw(call.arguments if call else "{}")},
         {"type": "tool_execution_end", **which, "isError": result.is_error},
-        *_start_and_end(message | {"isError": result.is_error, "timestamp": _now()}),
+        *_start_and_end(result),
     ]
 
 
 def _last_event(ending: Ending) -> Json:
     if problem := ending.problem:
-        is_bare = problem.code == "SESSION_NOT_FOUND"
-        return {"type": "error", "error": problem.code if is_bare else f"{problem.code}: {problem.message}"}
-    done: Json = {
-        "type": "done",
-        "tokenUsage": {"input": ending.usage.input, "output": ending.usage.output, "cost": None},
-    }
+        is_bare = problem.code == "ERR_SESSION_NOT_FOUND"
+        return {
+            "type": "error",
+            "error": "SESSION_NOT_FOUND" if is_bare else f"{problem.code}: {problem.message}",
+        }
+    done: Json = {"type": "done", "tokenUsage": token_usage(ending.usage)}
     if ending.plan:
         done["pendingAction"] = ending.plan
     if ending.secrets_in:
@@ -124,17 +107,6 @@ def _update(kind: str, index: int, **fields: object) -> Json:
     }
 
 
-def _start_and_end(message: Json) -> list[Json]:
-    return [{"type": "message_start", "message": message}, {"type": "message_end", "message": message}]
-
-
-def _text(text: str) -> Json:
-    return {"type": "text", "text": text}
-
-
-def _call(call: ToolCall) -> Json:
-    return {"type": "toolCall", "id": call.id, "name": call.name, "arguments": msgspec.Raw(call.arguments)}
-
-
-def _now() -> int:
-    return int(time.time() * 1000)
+def _start_and_end(message: ChatMessage) -> list[Json]:
+    shaped = wolf_message(message, time.time())
+    return [{"type": "message_start", "message": shaped}, {"type": "message_end", "message": shaped}]

@@ -52,14 +52,14 @@ class Decider:
             problem = Problem(
                 409, "ERR_REJECTED", f"The user rejected this call, so nothing was changed.{why}"
             )
-            await self._answer_all(transaction, plan, problem)
+            await self._answer_all(transaction, plan, problem, "rejected")
             await self._close(transaction, plan, "rejected", "REJECT")
 
         return await self._on_pending(where, step)
 
     async def expire(self, transaction: Transaction, plan: StoredPlan) -> None:
         problem = Problem(409, "ERR_EXPIRED", "Nobody confirmed this call in time, so nothing was changed.")
-        await self._answer_all(transaction, plan, problem)
+        await self._answer_all(transaction, plan, problem, "expired")
         await self._close(transaction, plan, "expired", "EXPIRE")
 
     async def _on_pending(self, where: Json, step: Step) -> StoredPlan:
@@ -98,7 +98,7 @@ class Decider:
         problem = Problem(
             409, "ERR_PLAN_FAILED", "Another call of the same plan failed, so none was carried out."
         )
-        await self._answer_all(transaction, plan, problem, but=failure.call.id)
+        await self._answer_all(transaction, plan, problem, "approved", but=failure.call.id)
         await self._close(transaction, plan, "failed", "APPROVE", failure.problem.status)
 
     async def _ask_again(self, preview: Preview, transaction: Transaction, plan: StoredPlan) -> None:
@@ -106,12 +106,14 @@ class Decider:
         await plan.save(transaction, "HOLD", 202, self.ip)
 
     async def _answer_all(
-        self, transaction: Transaction, plan: StoredPlan, problem: Problem, but: str = ""
+        self, transaction: Transaction, plan: StoredPlan, problem: Problem, decision: str, but: str = ""
     ) -> None:
         outcome = Outcome(problem=problem, held_in=plan.content.origin.run)
+        key = await self.ledger.keys.get(self.caller.scope)
         for call in await plan.calls(transaction):
             if call.id != but:
                 await transaction.settle(call.id, call.asked, plan.user, outcome)
+                transaction.audit(call.event(self.caller, key, outcome, plan.id, decision))
 
     async def _close(
         self, transaction: Transaction, plan: StoredPlan, status: Status, event: str, code: int = 200

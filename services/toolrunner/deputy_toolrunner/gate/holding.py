@@ -47,11 +47,12 @@ async def refuse(
 ) -> None:
     call, outcome = failure.call, Outcome(problem=failure.problem, held_in=held_in)
     await transaction.settle(call.id, call.asked, caller.user, outcome)
-    transaction.audit(call.entry(caller, await transaction.ledger.keys.get(caller.scope), outcome, plan))
+    key = await transaction.ledger.keys.get(caller.scope)
+    transaction.audit(call.event(caller, key, outcome, plan, "approved" if plan else None))
     count(call, outcome)
 
 
-async def hold(ledger: Ledger, request: HoldCalls, caller: Caller, seconds: int) -> Plan | None:
+async def hold(ledger: Ledger, request: HoldCalls, caller: Caller) -> Plan | None:
     """Nobody is asked about a call that would fail. It is settled with its error instead."""
     origin, plan_id = request.origin, f"pa_{request.calls[0].id.removeprefix('call_')}"
     calls = [call for given in request.calls if (call := Call.by_model(given, origin)).writes]
@@ -76,7 +77,7 @@ async def hold(ledger: Ledger, request: HoldCalls, caller: Caller, seconds: int)
             conversation=origin.conversation,
             code=new_code(),
             proposed_at=int(time.time()),
-            expires_at=int(time.time()) + seconds,
+            expires_at=int(time.time()) + ledger.settings.plan_seconds,
             content=Content(requester=caller, origin=origin, calls=shown, preview=preview),
         )
         await plan.save(transaction, "HOLD", 202, origin.ip)

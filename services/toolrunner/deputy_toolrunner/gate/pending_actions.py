@@ -12,7 +12,6 @@ from deputy_toolrunner.arguments import Arguments, ByName, Name, Number, Prose
 from deputy_toolrunner.executor import stored_secrets
 from deputy_toolrunner.gate.deciding import Decider, no_such_plan
 from deputy_toolrunner.gate.plan import Status, StoredPlan, find_plan
-from deputy_toolrunner.ledger import Transaction
 from deputy_toolrunner.operation import Context, Effect, operation
 
 PATH = "/api/v1/ai/pending-actions"
@@ -74,7 +73,7 @@ async def reveal_pending_action(args: ByName, context: Context) -> Json:
     """Show the passwords that an executed plan made. This works once."""
     items = []
     for call in (await _own_plan(args.id, context)).content.calls:
-        if result := await stored_secrets(_transaction(context), call["id"], context.caller, keep=False):
+        if result := await stored_secrets(context.transaction, call["id"], context.caller, keep=False):
             items.append(call | {"password": SecretStr(msgspec.json.decode(result)["password"])})
     if not items:
         raise Fault(410, "ERR_NOTHING_TO_REVEAL", "This action made no password, or it was already shown.")
@@ -85,12 +84,8 @@ def _decider(context: Context) -> Decider:
     return Decider(context.ledger, context.caller, context.id, context.ip)
 
 
-def _transaction(context: Context) -> Transaction:
-    return Transaction(context.ledger, context.caller.environment, context.directory.session)
-
-
 async def _own_plan(id: str, context: Context) -> StoredPlan:
-    if plan := await find_plan(_transaction(context), {"user": context.caller.user, "id": id}):
+    if plan := await find_plan(context.transaction, {"user": context.caller.user, "id": id}):
         return plan
     raise no_such_plan()
 
@@ -106,7 +101,12 @@ def _view(plan: StoredPlan) -> Json:
         "tool_name": content.calls[0]["tool_name"],
         "tool_input": content.calls[0]["tool_input"],
         "calls": content.calls,
-        "preview": {"summary": preview.summary, "changes": preview.changes, "total": preview.total},
+        "preview": {
+            "summary": preview.summary,
+            "changes": preview.changes,
+            "total": preview.total,
+            "access": preview.access,
+        },
         "result": [msgspec.Raw(result) for result in content.results] or None,
         "error": content.error and f"{content.error.code}: {content.error.message}",
         "rejection_reason": content.rejection_reason,

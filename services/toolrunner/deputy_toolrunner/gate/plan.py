@@ -9,7 +9,7 @@ from msgspec import Struct
 from deputy.chat import ToolCall
 from deputy.faults import Json, Problem
 from deputy.identity import Caller, Scope
-from deputy.messages.audit import Entry, Log, actor, seal_details
+from deputy.messages.audit import Log, audited
 from deputy.messages.toolrunner import Origin, Plan
 from deputy.sealing import Key
 from deputy_toolrunner.call import Call
@@ -17,6 +17,7 @@ from deputy_toolrunner.gate.preview import Preview
 from deputy_toolrunner.ledger import Transaction
 
 Status = Literal["pending", "executed", "failed", "rejected", "expired"]
+_DECISIONS = {"executed": "approved", "failed": "approved", "rejected": "rejected", "expired": "expired"}
 
 
 class Content(Struct, kw_only=True):
@@ -68,20 +69,23 @@ class StoredPlan(Struct, kw_only=True):
             "summary": content.preview.summary,
             "reason": content.rejection_reason,
         }
-        entry = Entry(
-            **actor(content.requester),
-            id=f"{self.id}.{event}.{self.decided_in}",
-            log=Log.PLANS,
-            action=event,
-            resource=f"/api/v1/ai/pending-actions/{self.id}",
-            status=status,
-            details=seal_details(key, body),
-            ip=ip,
-            run=content.origin.run,
-            plan=self.id,
-            conversation=self.conversation,
+        is_decided = self.status not in ("pending", "expired")
+        facts = {
+            "log": Log.PLANS,
+            "action": event,
+            "resource": f"/api/v1/ai/pending-actions/{self.id}",
+            "status": status,
+            "ip": ip,
+            "agent": content.origin.workflow,
+            "run": content.origin.run,
+            "plan": self.id,
+            "conversation": self.conversation,
+            "decision": _DECISIONS.get(self.status),
+            "approver": content.requester.username if is_decided else None,
+        }
+        transaction.audit(
+            audited(f"{self.id}.{event}.{self.decided_in}", content.requester, key, body, **facts)
         )
-        transaction.audit(entry)
 
     async def calls(self, transaction: Transaction) -> list[Call]:
         key = await transaction.ledger.keys.get(self.content.requester.scope)

@@ -9,10 +9,13 @@ from msgspec import Struct
 from deputy.faults import Json
 from deputy.redaction import MASK
 from deputy_toolrunner.directory import Change, Directory
+from deputy_toolrunner.rbac.holdings import Shift, shifts
 from deputy_toolrunner.tables import CATEGORIES, CREDENTIALS, RESOURCES, USER_ROLES, USERS
 
 MAX_ROWS = 200
 MAX_LINES_PER_TABLE = 5
+MAX_ACCESS_LINES = 20
+MAX_NAMES = 10
 _NAMING_FIELDS = {"id", "appID", "userID", "priority", "authType"}
 
 
@@ -20,6 +23,7 @@ class Preview(Struct, frozen=True):
     summary: list[str]
     changes: list[Json]  # the first MAX_ROWS
     total: int
+    access: list[Json]  # for the first MAX_ROWS permissions, the first MAX_ROWS who gain and lose it
     digest: str  # of every change, ids and times aside
 
 
@@ -30,8 +34,30 @@ async def preview_of(calls: list[list[Change]], directory: Directory) -> Preview
     usernames = await _usernames(everything, directory)
     summary = [line for changes in calls for line in _lines(changes, usernames) or ["Change nothing"]]
     rows = [_row(change) for change in everything]
-    digest = hashlib.sha256(msgspec.json.encode(rows)).hexdigest()
-    return Preview(summary, rows[:MAX_ROWS], len(rows), digest)
+    shifted = await shifts(everything, directory)
+    digest = hashlib.sha256(msgspec.json.encode([rows, shifted])).hexdigest()
+    access = [
+        {"appID": s.appID, "permID": s.permID, "gain": s.gain[:MAX_ROWS], "lose": s.lose[:MAX_ROWS]}
+        | {"gainTotal": len(s.gain), "loseTotal": len(s.lose)}
+        for s in shifted[:MAX_ROWS]
+    ]
+    return Preview(summary + _access_lines(shifted), rows[:MAX_ROWS], len(rows), access, digest)
+
+
+def _access_lines(shifted: list[Shift]) -> list[str]:
+    """Gains come first, since they are what a long list must not hide."""
+    moves = [("gain", s, s.gain) for s in shifted if s.gain] + [
+        ("lose", s, s.lose) for s in shifted if s.lose
+    ]
+    lines = []
+    for verb, shift, names in moves[:MAX_ACCESS_LINES]:
+        who = f"1 person {verb}s" if len(names) == 1 else f"{len(names)} people {verb}"
+        others = f" and {len(names) - MAX_NAMES} more" if len(names) > MAX_NAMES else ""
+        listed = ", ".join(map(literal, names[:MAX_NAMES])) + others
+        lines.append(f"{who} {literal(shift.permID)} in {literal(shift.appID)}: {listed}")
+    if more := moves[MAX_ACCESS_LINES:]:
+        lines.append(f"{len(more)} more permissions are gained or lost")
+    return lines
 
 
 def _row(change: Change) -> Json:

@@ -1,18 +1,10 @@
 """What the gate holds. It judges the rows that a call really changes, not the call's name."""
 
 from deputy_toolrunner.directory import Change, Directory
-from deputy_toolrunner.tables import ROLES, USER_ROLES
+from deputy_toolrunner.rbac.holdings import shifts
 
 
 async def is_risky(changes: list[Change], directory: Directory) -> bool:
-    for change in changes:
-        if change.after is None:
-            return True
-        if not set(change.fields) & set(change.table.guarded):
-            continue
-        row = change.after
-        if change.table is not ROLES or await directory.first(
-            USER_ROLES, appID=row["appID"], roleIDs=row["id"]
-        ):
-            return True
-    return False
+    if any(change.after is None or {*change.fields} & {*change.table.guarded} for change in changes):
+        return True
+    return bool(await shifts(changes, directory))

@@ -25,7 +25,7 @@ async def create_key(args: CreateKey, context: Context) -> Json:
     parent = await context.directory.first(CREDENTIALS, digest=context.caller.credential.digest)
     if parent and parent["kind"] == "key" and parent["expiresAt"]:  # a key cannot renew itself
         expires = min(expires or parent["expiresAt"], parent["expiresAt"])
-    key, row = await issue(context.directory, {"id": context.caller.user}, "key", expires, args.name)
+    key, row = await issue(context.directory, {"id": context.caller.user}, "key", expires, name=args.name)
     return {"key": key} | _view(row)
 
 

@@ -4,12 +4,14 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Literal
 
+from msgspec.structs import replace
 from pydantic import SecretStr
 
 from deputy.faults import Json, bad_credential, denied
 from deputy.identity import Caller, Credential, Tier, new_secret
 from deputy.messages.base import new_id
 from deputy_toolrunner.directory import Directory
+from deputy_toolrunner.identity.passwords import hash_password
 from deputy_toolrunner.tables import CREDENTIALS, USERS
 
 _TIERS = {"super": Tier.SUPER, "admin": Tier.ADMIN}
@@ -34,17 +36,16 @@ async def issue(
     user: Json,
     kind: Literal["token", "key"],
     expires: int | None,
-    name: str | None = None,
+    **about: str | None,
 ) -> tuple[SecretStr, Json]:
     secret = new_secret(directory.environment)
     row = {
         "id": new_id(),
         "userID": user["id"],
         "kind": kind,
-        "name": name,
         "expiresAt": expires,
         "digest": Credential.parse(secret).digest,
-    }
+    } | about
     if kind == "token" and expires:  # MongoDB clears away expired tokens; expired keys stay listed
         row |= {"stamp": stamp_of(user), "expires": datetime.fromtimestamp(expires, UTC)}
     return SecretStr(secret), await directory.insert(CREDENTIALS, row)
@@ -57,4 +58,16 @@ async def identify(directory: Directory, credential: Credential) -> Caller:
         raise bad_credential()
     if user["status"] != 0:
         raise denied("ERR_USER_DISABLED", "This user is disabled.")
-    return caller_of(user, credential, row["expiresAt"]).unless_expired()
+    caller = caller_of(user, credential, row["expiresAt"]).unless_expired()
+    if app := row["appID"]:
+        if app not in caller.apps:
+            raise bad_credential()
+        return replace(caller, tier=Tier.APP, apps=(app,))
+    return caller
+
+
+async def set_password(directory: Directory, user: Json, password: SecretStr, by: Credential) -> None:
+    """Whoever changes their own password stays signed in. Their other login tokens end."""
+    user = await directory.update(USERS, user, {"password": await hash_password(password)})
+    if own := await directory.first(CREDENTIALS, digest=by.digest, userID=user["id"]):
+        await directory.note(CREDENTIALS, own, {"stamp": stamp_of(user)})

@@ -7,7 +7,7 @@ from pydantic import Field, SecretStr
 from deputy import mongo
 from deputy.faults import Fault, Json, denied
 from deputy.identity import DEFAULT_ENVIRONMENT, ENVIRONMENT_ID, Caller, Tier
-from deputy.messages.audit import Entry, Log, actor, seal_details
+from deputy.messages.audit import Log, audited
 from deputy.messages.toolrunner import ResetRootPassword
 from deputy.mongo import Database, Session
 from deputy_toolrunner.arguments import Arguments, Password
@@ -58,9 +58,7 @@ async def reset_root_password(ledger: Ledger, request: ResetRootPassword) -> str
         await directory.update(USERS, root, {"password": await hash_password(password)})
         await transaction.blobs.put(f"secrets.{request.id}", key.seal(password.get_secret_value()), 120)
         what: Json = {"action": "HOST", "resource": "reset-root-password", "status": 200}
-        transaction.audit(
-            Entry(**actor(host) | what, id=request.id, log=Log.CONSOLE, details=seal_details(key, {}))
-        )
+        transaction.audit(audited(request.id, host, key, {}, log=Log.CONSOLE, **what))
         return password.get_secret_value()
 
     return await ledger.transact(request.environment, reset)

@@ -4,38 +4,44 @@ from typing import Annotated
 from pydantic import Field, SecretStr
 
 from deputy.faults import Fault, Json, denied
-from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential, Tier
-from deputy_toolrunner.arguments import Arguments, Name
+from deputy.identity import DEFAULT_ENVIRONMENT, TOKEN_SECONDS, Caller, Credential, Tier
+from deputy_toolrunner.arguments import Arguments, Name, Number
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import caller_of, issue
-from deputy_toolrunner.identity.passwords import is_password
+from deputy_toolrunner.identity.throttle import knows_password
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.applications import own_applications
 from deputy_toolrunner.rbac.users import listed
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
-
-TOKEN_SECONDS = 30 * 24 * 3600
 
 
 class Login(Arguments):
     username: Name
     password: Annotated[SecretStr, Field(min_length=1, max_length=256)]
     environment: Name = DEFAULT_ENVIRONMENT
+    authType: Number = 1
 
 
 @operation("POST /api/v1/auth/login", Tier.PUBLIC, Effect.OWN)
 async def login(args: Login, context: Context) -> Json:
     """Exchange any enabled user's password for a token that lasts 30 days."""
-    return {"token": await _start_session(await _check_password(args, context), context)}
+    return {"token": await start_session(await check_password(args, context), context)}
 
 
 @operation("POST /wolf/user/login", Tier.PUBLIC, Effect.OWN)
 async def console_login(args: Login, context: Context) -> Json:
     """Sign in an admin or a super user."""
-    user = await _check_password(args, context)
+    user = await check_password(args, context)
     if context.caller.tier < Tier.ADMIN:
         raise denied("ERR_LOGIN_NEED_SUPER_OR_ADMIN", "Only an admin or a super user may sign in here.")
-    return {"token": await _start_session(user, context)} | await _profile(user, context)
+    return {"token": await start_session(user, context)} | await _profile(user, context)
+
+
+@operation("GET /wolf/user/loginOptions", Tier.PUBLIC, logged=False)
+async def login_options(_: Arguments, context: Context) -> Json:
+    """Say how people can sign in."""
+    ldap = {"supported": False, "label": "LDAP", "syncedFields": []}
+    return {"password": {"supported": True}, "ldap": ldap, "consoleLoginWithCaptcha": False}
 
 
 @operation("POST /wolf/user/logout", Tier.REGULAR, Effect.WRITE)
@@ -51,13 +57,18 @@ async def who_am_i(_: Arguments, context: Context) -> Json:
     return await _profile(await context.directory.first(USERS, id=context.caller.user) or {}, context)
 
 
-async def _check_password(args: Login, context: Context) -> Json:
+async def check_password(args: Login, context: Context) -> Json:
     """Also points the context at the user, so that the attempt lands in their environment's log."""
     if await context.ledger.version(args.environment):
         context.caller = Caller.anonymous(args.environment)
     context.directory = Directory(context.ledger.database, args.environment)
+    if args.authType != 1:
+        raise Fault(401, "ERR_LDAP_CONFIG_NOT_FOUND", "Deputy signs people in by password only.")
     user = await context.directory.first(USERS, username=args.username)
-    if not await is_password(args.password, user["password"] if user else None) or not user:
+    if (
+        not await knows_password(context.directory, args.username, user, args.password, context.ip)
+        or not user
+    ):
         raise Fault(401, "ERR_PASSWORD_ERROR", "The username or the password is wrong.")
     context.caller = caller_of(user, Credential(args.environment, ""))
     if user["status"] != 0:
@@ -65,9 +76,11 @@ async def _check_password(args: Login, context: Context) -> Json:
     return user
 
 
-async def _start_session(user: Json, context: Context) -> SecretStr:
+async def start_session(
+    user: Json, context: Context, app: str | None = None, seconds: int = TOKEN_SECONDS
+) -> SecretStr:
     now = int(time.time())
-    token, _ = await issue(context.directory, user, "token", now + TOKEN_SECONDS)
+    token, _ = await issue(context.directory, user, "token", now + seconds, appID=app)
     await context.directory.note(USERS, user, {"lastLogin": now})
     return token
 

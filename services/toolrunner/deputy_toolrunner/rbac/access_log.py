@@ -6,9 +6,9 @@ from pydantic import Field
 
 from deputy.faults import Json, bad_argument
 from deputy.identity import Tier
-from deputy.messages.audit import QueryLog
-from deputy_toolrunner.arguments import InApp, Line, Name, Number, RestOnly
-from deputy_toolrunner.operation import Context, operation
+from deputy.messages.audit import EraseLog, GetSigner, Log, QueryLog
+from deputy_toolrunner.arguments import Arguments, InApp, Line, Name, Number, RestOnly
+from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.applications import LOGS
 from deputy_toolrunner.rbac.listing import Paging
 
@@ -51,6 +51,28 @@ async def query_access_logs(args: QueryAccessLogs, context: Context) -> Json:
         oldest_first=args.ascending,
     )
     return msgspec.json.decode(await context.ledger.bus.ask(query), type=Json)
+
+
+@operation("POST DELETE /wolf/access-log/delete_by_appID", Tier.SUPER, Effect.OWN)
+async def erase_log(args: InApp, context: Context) -> Json:
+    """Erase what one log says. The chain still verifies, and records who erased it."""
+    if args.appID == Log.ERASURES:
+        raise bad_argument("appID", "the record of erasures cannot be erased")
+    context.reach(args.appID)
+    request = EraseLog(context.id, context.caller, context.ip, LOGS.get(args.appID, args.appID))
+    return {"count": await context.ledger.bus.ask(request)}
+
+
+@operation("GET /api/v1/audit/key", Tier.REGULAR, logged=False)
+async def get_audit_key(_: Arguments, context: Context) -> Json:
+    """Show the public key that signs this environment's log."""
+    return {"key": await context.ledger.bus.ask(GetSigner(context.caller.environment))}
+
+
+@operation("GET /api/v1/audit/export", Tier.SUPER)
+async def export_log(_: Arguments, context: Context) -> Json:
+    """Download the whole log as JSON Lines."""
+    return {}  # once this has allowed and logged it, the gateway streams it from the audit service
 
 
 def _moment(field: str, text: str | None) -> int | None:

@@ -5,19 +5,12 @@ from pydantic import SecretStr
 from deputy.faults import Json, bad_argument
 from deputy.identity import Caller, Scope, Tier
 from deputy.messages.audit import Log
-from deputy_toolrunner.arguments import AppSecret, ByName, Name, Names, Number, Prose, RestOnly
+from deputy_toolrunner.arguments import AppSecret, Arguments, ByName, Name, Names, Number, Prose, RestOnly
+from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import Search, page_of
 from deputy_toolrunner.rbac.lookups import existing
-from deputy_toolrunner.tables import (
-    APPLICATIONS,
-    CATEGORIES,
-    PERMISSIONS,
-    RESOURCES,
-    ROLES,
-    USER_ROLES,
-    USERS,
-)
+from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, IN_APP, USERS
 
 LOGS = {log.value: log for log in Log} | {"wolf-console": Log.CONSOLE}
 
@@ -47,6 +40,13 @@ async def list_applications(args: Search, context: Context) -> Json:
     where = own_applications(context.caller)
     rows, total = await page_of(context.directory, APPLICATIONS, where, args, ("id", "name"))
     return {"applications": rows, "total": total}
+
+
+@operation("GET /wolf/application/list_all", Tier.REGULAR)
+async def list_all_applications(_: Arguments, context: Context) -> Json:
+    """List applications, unpaged."""
+    rows = await context.directory.find(APPLICATIONS, own_applications(context.caller), sort=[("id", -1)])
+    return {"applications": [*map(APPLICATIONS.view, rows)], "total": len(rows)}
 
 
 @operation("GET /wolf/application/get", Tier.REGULAR, tool=True)
@@ -89,10 +89,13 @@ async def delete_application(args: ByName, context: Context) -> Json:
     directory = context.directory
     await reachable(context, args.id)
     count = await directory.delete(APPLICATIONS, id=args.id)
-    for table in (ROLES, PERMISSIONS, RESOURCES, CATEGORIES, USER_ROLES):
+    for table in (*IN_APP, CREDENTIALS):
         await directory.delete(table, appID=args.id)
-    for user in await directory.find(USERS, {"appIDs": args.id}, sort=[("id", 1)]):
-        await directory.update(USERS, user, {"appIDs": [app for app in user["appIDs"] if app != args.id]})
+    members = await directory.find(USERS, {"appIDs": args.id}, sort=[("id", 1)])
+    leaving = [
+        Change(USERS, u, u | {"appIDs": [app for app in u["appIDs"] if app != args.id]}) for u in members
+    ]
+    await directory.apply(USERS, leaving)
     return {"count": count}
 
 

@@ -39,9 +39,7 @@ async def update_category(args: UpdateCategory, context: Context) -> Json:
 @operation("DELETE /wolf/category", Tier.ADMIN, Effect.WRITE, tool=True)
 async def delete_category(args: NumberedInApp, context: Context) -> Json:
     """Delete a category that has no permissions."""
-    app = (await own_row(context, CATEGORIES, args, is_target=True))["appID"]
+    await own_row(context, CATEGORIES, args, is_target=True)
     message = "Permissions are still in this category. Move them first."
-    await refuse_if_used(
-        context, "ERR_CATEGORY_REMOVE_DENIED", message, PERMISSIONS, appID=app, categoryID=args.id
-    )
+    await refuse_if_used(context, "ERR_CATEGORY_REMOVE_DENIED", message, PERMISSIONS, categoryID=args.id)
     return {"count": await context.directory.delete(CATEGORIES, id=args.id)}

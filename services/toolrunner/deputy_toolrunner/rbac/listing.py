@@ -24,7 +24,7 @@ class Paging(Arguments):
 
     @property
     def ascending(self) -> bool:
-        return self.sort.startswith(("+", " "))  # a plus that was not escaped arrives as a space
+        return self.sort.startswith(("+", " ")) and "-" not in self.sort  # an unescaped plus is a space
 
 
 class Search(Paging):

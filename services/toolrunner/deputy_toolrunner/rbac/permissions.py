@@ -1,25 +1,20 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from deputy.access.rules import ALLOW_ALL, DENY_ALL
 from deputy.faults import Json, bad_argument
 from deputy.identity import Tier
-from deputy_toolrunner.arguments import Name, NamedInApp, Names, Number, Prose, RestOnly
+from deputy_toolrunner.arguments import Name, NamedInApp, Names, Number, Prose, RestOnly, from_commas
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import SearchInApp, page_in_app
 from deputy_toolrunner.rbac.lookups import existing, reach_existing, refuse_if_used
 from deputy_toolrunner.tables import CATEGORIES, PERMISSIONS, RESOURCES, ROLES, USER_ROLES
 
-BUILT_IN = ("ALLOW_ALL", "DENY_ALL")
-
-
-def _from_commas(value: Any) -> Any:
-    return value.split(",") if isinstance(value, str) and not value.startswith("[") else value
-
 
 class ListPermissions(SearchInApp):
     categoryID: Number | None = None
-    ids: Annotated[Names | None, BeforeValidator(_from_commas), RestOnly] = None
+    ids: Annotated[Names | None, BeforeValidator(from_commas), RestOnly] = None
 
 
 class UpdatePermission(NamedInApp):
@@ -50,7 +45,7 @@ async def list_permissions(args: ListPermissions, context: Context) -> Json:
 async def create_permission(args: CreatePermission, context: Context) -> Json:
     """Create a permission."""
     await reach_existing(context, args.appID)
-    if args.id in BUILT_IN:
+    if args.id in (ALLOW_ALL, DENY_ALL):
         raise bad_argument("id", f"{args.id} has a fixed meaning in resources")
     permission = await context.directory.insert(PERMISSIONS, args.given())
     await _check_category(args, context)
@@ -80,4 +75,6 @@ async def delete_permission(args: NamedInApp, context: Context) -> Json:
 
 async def _check_category(args: UpdatePermission, context: Context) -> None:
     if args.categoryID is not None:
-        await existing(context, CATEGORIES, appID=args.appID, id=args.categoryID)
+        # As in Wolf, it may belong to another application, but only to one that the caller can reach.
+        context.reach((await existing(context, CATEGORIES, id=args.categoryID))["appID"])
+        context.app = args.appID

@@ -1,29 +1,48 @@
-from typing import Literal
+from collections.abc import Callable
+from functools import partial
+from ipaddress import ip_network
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from deputy.faults import Json
+from deputy.access import expressions
+from deputy.access.rules import ALLOW_ALL, DENY_ALL, as_pattern, priority
+from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Tier
-from deputy_toolrunner.arguments import InApp, Name, NumberedInApp
+from deputy_toolrunner.arguments import Arguments, InApp, Name, Names, NumberedInApp, RestOnly
+from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import SearchInApp, page_in_app
 from deputy_toolrunner.rbac.lookups import existing, own_row, reach_existing
-from deputy_toolrunner.rbac.permissions import BUILT_IN
 from deputy_toolrunner.tables import PERMISSIONS, RESOURCES
 
-MatchType = Literal["equal", "suffix", "prefix"]
+MatchType = Literal["equal", "suffix", "prefix", "radixtree"]
 Action = Literal["ALL", "GET", "POST", "PUT", "DELETE", "HEAD", "OPTIONS", "PATCH"]
-_MATCH_RANK = {"equal": 10_000, "suffix": 100_000, "prefix": 1_000_000}
 
 
-class CreateResource(InApp):
+def _each(check: Callable[[str], object]) -> AfterValidator:
+    def check_all(values: list[str]) -> list[str]:
+        for value in values:
+            check(value)
+        return values
+
+    return AfterValidator(check_all)
+
+
+class Conditions(Arguments):
+    hosts: Annotated[Names | None, RestOnly] = None
+    remoteAddrs: Annotated[Annotated[Names, _each(partial(ip_network, strict=False))] | None, RestOnly] = None
+    exprs: Annotated[Annotated[Names, _each(expressions.parse)] | None, RestOnly] = None
+
+
+class CreateResource(Conditions, InApp):
     matchType: MatchType
     name: Name = Field(description="A URL path")
     action: Action
     permID: Name = Field(description="A permission id, ALLOW_ALL or DENY_ALL")
 
 
-class UpdateResource(NumberedInApp):
+class UpdateResource(Conditions, NumberedInApp):
     matchType: MatchType | None = None
     name: Name | None = None
     action: Action | None = None
@@ -41,6 +60,7 @@ async def list_resources(args: SearchInApp, context: Context) -> Json:
 async def create_resource(args: CreateResource, context: Context) -> Json:
     """Create a rule that says which permission a URL needs."""
     await reach_existing(context, args.appID)
+    _check_match_type(args.matchType, context)
     resource = await context.directory.insert(RESOURCES, _ranked(args.given()))
     return await _checked(resource, context)
 
@@ -49,8 +69,10 @@ async def create_resource(args: CreateResource, context: Context) -> Json:
 async def update_resource(args: UpdateResource, context: Context) -> Json:
     """Change a URL rule."""
     stored = await own_row(context, RESOURCES, args)
-    values = _ranked(stored | args.model_dump(exclude_none=True))
-    return await _checked(await context.directory.update(RESOURCES, stored, values), context)
+    if args.matchType not in (None, stored["matchType"]):
+        _check_match_type(args.matchType, context)
+    given = {name: value for name, value in args.given().items() if value or name in RESOURCES.optional}
+    return await _checked(await context.directory.update(RESOURCES, stored, _ranked(stored | given)), context)
 
 
 @operation("DELETE /wolf/resource", Tier.ADMIN, Effect.WRITE, tool=True)
@@ -60,15 +82,53 @@ async def delete_resource(args: NumberedInApp, context: Context) -> Json:
     return {"count": await context.directory.delete(RESOURCES, id=args.id)}
 
 
+@operation("GET /wolf/resource/options", Tier.REGULAR)
+async def get_resource_options(_: Arguments, context: Context) -> Json:
+    """Say which matching mode is in force."""
+    return {"rbacUseRadixTreeRouting": context.ledger.settings.matching == "radix"}
+
+
+@operation("POST /wolf/resource/flushCache", Tier.SUPER, Effect.WRITE)
+async def flush_rules(_: Arguments, context: Context) -> Json:
+    """Make gateways check for changed rules. Every write does that already."""
+    return {"message": "The rules are in force."}
+
+
+@operation("POST /wolf/resource/upgradeMatchTypeToRadixTree", Tier.SUPER, Effect.WRITE)
+async def upgrade_rules(_: Arguments, context: Context) -> Json:
+    """Rewrite every classic rule as a pattern. For radix mode."""
+    _check_match_type("radixtree", context)
+    changes, taken = [], set()
+    for rule in await context.directory.find(RESOURCES, {}):
+        pattern = as_pattern(rule["matchType"], rule["name"])
+        if rule["matchType"] != "radixtree":
+            if "*" in rule["name"]:
+                raise bad_argument(
+                    None, f"The star in resource {rule['id']} would become a wildcard; edit it first."
+                )
+            upgraded = {"matchType": "radixtree", "name": pattern} | dict.fromkeys(RESOURCES.optional)
+            changes.append(Change(RESOURCES, rule, _ranked(rule | upgraded)))
+        if (key := (rule["appID"], rule["action"], pattern)) in taken:
+            raise Fault(
+                400, "ERR_RESOURCE_EXIST", f"Two resources of {rule['appID']!r} would both be {pattern!r}."
+            )
+        taken.add(key)
+    await context.directory.apply(RESOURCES, changes)
+    return {"message": f"Upgraded {len(changes)} resources."}
+
+
+def _check_match_type(match_type: str | None, context: Context) -> None:
+    is_radix = context.ledger.settings.matching == "radix"
+    if is_radix != (match_type == "radixtree"):
+        allowed = "radixtree, with * and ** in the name," if is_radix else "equal, suffix or prefix"
+        raise bad_argument("matchType", f"must be {allowed} in {context.ledger.settings.matching} mode")
+
+
 def _ranked(rule: Json) -> Json:
-    """The lowest priority wins: by kind of match, then a named verb, then the longer name."""
-    priority = (
-        _MATCH_RANK[rule["matchType"]] + (1000 if rule["action"] == "ALL" else 0) + 500 - len(rule["name"])
-    )
-    return rule | {"priority": priority}
+    return rule | {"priority": priority(rule["matchType"], rule["action"], rule["name"])}
 
 
 async def _checked(resource: Json, context: Context) -> Json:
-    if resource["permID"] not in BUILT_IN:
+    if resource["permID"] not in (ALLOW_ALL, DENY_ALL):
         await existing(context, PERMISSIONS, appID=resource["appID"], id=resource["permID"])
     return {"resource": resource}

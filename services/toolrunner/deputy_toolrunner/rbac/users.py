@@ -5,7 +5,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from deputy.faults import Fault, Json, bad_argument, denied
 from deputy.identity import Tier
 from deputy_toolrunner.arguments import Arguments, ByNumber, Line, Name, Names, Number, Password, RestOnly
-from deputy_toolrunner.identity.credentials import stamp_of, tier_of
+from deputy_toolrunner.identity.credentials import set_password, tier_of
 from deputy_toolrunner.identity.passwords import hash_password, new_password
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import Search, page_of
@@ -120,12 +120,8 @@ async def delete_user(args: DeleteUser, context: Context) -> Json:
 @operation("PUT /wolf/user/resetPwd", Tier.SUPER, Effect.WRITE, tool=True)
 async def reset_user_password(args: ByNumber, context: Context) -> Json:
     """Give a user a new random password."""
-    directory, password = context.directory, new_password()
-    user = await existing(context, USERS, id=args.id)
-    user = await directory.update(USERS, user, {"password": await hash_password(password)})
-    # Whoever resets their own password must stay signed in long enough to read the new one.
-    if own := await directory.first(CREDENTIALS, digest=context.caller.credential.digest, userID=args.id):
-        await directory.note(CREDENTIALS, own, {"stamp": stamp_of(user)})
+    user, password = await existing(context, USERS, id=args.id), new_password()
+    await set_password(context.directory, user, password, context.caller.credential)
     return {"password": password}
 
 

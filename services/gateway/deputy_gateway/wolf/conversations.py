@@ -1,0 +1,214 @@
+"""`/wolf/ai-chat/*`: conversations that Deputy holds."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from starlette.requests import Request
+from starlette.responses import Response
+
+from deputy.chat import AssistantMessage, ChatMessage, ToolResult, UserMessage
+from deputy.codes import read_decision
+from deputy.faults import Fault, Json
+from deputy.identity import Caller
+from deputy.messages import memory, runs
+from deputy.messages.base import new_id
+from deputy.sealing import Key
+from deputy_gateway.operations import no_such_path
+from deputy_gateway.turns import Turns
+from deputy_gateway.web import client_ip, parse_arguments, read_body, typed
+from deputy_gateway.wolf.envelope import spelling, success
+from deputy_gateway.wolf.messages import token_usage, wolf_message
+from deputy_gateway.wolf.stream import WolfStream
+
+FIRST_TITLE_LENGTH = 20
+TITLE_LENGTH = 80
+TITLE_MESSAGES = 12
+_TAGS = re.compile(r"<(\w+)[^<>]*>.*?</\1>|</?\w+[^<>]*>", re.DOTALL)
+_QUOTES = "\"'`“”‘’「」『』《》 "
+Id = Annotated[int, Meta(ge=0, le=2**53)]
+Short = Annotated[str, Meta(max_length=500)]
+
+
+class Arguments(Struct):
+    id: Id | None = None
+    sessionId: Id | None = None
+    message: str | None = None
+    title: Short | None = None
+    appID: Short | None = None
+    page: Annotated[int, Meta(ge=1, le=10**9)] = 1
+    limit: Annotated[int, Meta(ge=1, le=10_000)] | None = None
+
+
+class ConversationRoutes:
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
+
+    async def handle(self, request: Request) -> Response:
+        turns, name = self._turns, spelling(request.scope["path"]).removeprefix("/wolf/aichat/")
+        caller = await turns.callers.of(request)
+        if not (action := _ACTIONS.get(f"{request.method} {name}")):
+            raise no_such_path(request)
+        if action in (Visit.chat, Visit.auto_rename):
+            await turns.require_model()
+        body = await read_body(request)
+        given = typed(parse_arguments(request, body), Arguments)
+        answer = await action(Visit(turns, request, body, given, caller, await turns.keys.get(caller.scope)))
+        return answer if isinstance(answer, Response) else success(answer, caller)
+
+
+@dataclass
+class Visit:
+    """One request, by someone who is signed in."""
+
+    turns: Turns
+    request: Request
+    body: bytes
+    given: Arguments
+    caller: Caller
+    key: Key
+
+    async def chat(self) -> Response:
+        if not (text := (self.given.message or "").strip()):
+            raise Fault(400, "ERR_MESSAGE_REQUIRED", "message: is required", field="message")
+        run, resent = await self.turns.resends.run_of(self.request.headers, self.body, self.caller, self.key)
+        title = text[:FIRST_TITLE_LENGTH] + ("..." if len(text) > FIRST_TITLE_LENGTH else "")
+        session = self.given.sessionId or (await self._open(run, title)).id
+        order = self._order(
+            run,
+            runs.Request([UserMessage(text)], resumes=read_decision(text)),
+            conversation=session,
+            resent=resent,
+        )
+        return await self.turns.begin(order, WolfStream(text, None if self.given.sessionId else session))
+
+    async def attach(self) -> Response:
+        if not (conversation := await self._conversation()).turns:
+            raise Fault(404, "ERR_NO_ACTIVE_TURN", "No turn of this conversation is running.")
+        order = self._order(
+            conversation.turns[0],
+            runs.Request(),
+            conversation=conversation.id,
+            resent=True,
+            only_watches=True,
+        )
+        return await self.turns.begin(order, WolfStream(None, None))
+
+    async def stop(self) -> Json:
+        active = (await self._conversation()).turns
+        for run in active:
+            await self.turns.bus.tell(runs.StopRun(run))
+        return {"count": len(active)}
+
+    async def sessions(self) -> Json:
+        found, total = await self.turns.bus.ask(memory.ListConversations(self.caller.scope, *self._page(20)))
+        return {"sessions": [*map(self._session, found)], "total": total}
+
+    async def create(self) -> Json:
+        return {
+            "session": self._session(await self._open(new_id(), (self.given.title or "").strip() or "新对话"))
+        }
+
+    async def rename(self) -> Json:
+        if not self.given.id or not (title := (self.given.title or "").strip()):
+            raise Fault(400, "ERR_ARGS_INVALID", "id and title are required")
+        await self._rename(title)
+        return {"count": 1}
+
+    async def delete(self) -> Json:
+        await self.stop()
+        await self.turns.bus.ask(memory.DeleteConversation(self.caller.scope, self._id()))
+        return {"count": 1}
+
+    async def messages(self) -> Json:
+        session = self._id("ERR_ARGS_ERROR")
+        stored, total = await self._stored(*self._page(50))
+        rows = []
+        for row, message in stored:
+            shaped = wolf_message(message, row.at)
+            spent = (
+                token_usage(message.usage)
+                if isinstance(message, AssistantMessage) and message.model
+                else None
+            )
+            about = {"id": row.id, "sessionID": session, "runID": row.run, "createTime": row.at}
+            rows.append(about | {"role": shaped["role"], "content": shaped, "tokenUsage": spent})
+        return {"messages": rows, "total": total}
+
+    async def auto_rename(self) -> Json:
+        stored, _ = await self._stored(0, TITLE_MESSAGES)
+        if not (spoken := [m for _, m in stored if m.text and not isinstance(m, ToolResult)]):
+            raise Fault(400, "ERR_NO_MESSAGES_FOR_TITLE", "The conversation has no messages yet.")
+        text, ending = await self.turns.answer(self._order(new_id(), runs.Request([*spoken]), runs.TITLE))
+        if ending.problem and ending.problem.code != "AI_EMPTY_RESPONSE":
+            raise Fault(500, "ERR_TITLE_GENERATION_FAILED", ending.problem.message)
+        if not (title := " ".join(_TAGS.sub("", text[:4000]).split()).strip(_QUOTES)[:TITLE_LENGTH]):
+            raise Fault(500, "ERR_TITLE_GENERATION_EMPTY", "The model gave no title.")
+        await self._rename(title)
+        return {"title": title}
+
+    def _id(self, otherwise: str = "ERR_SESSION_ID_REQUIRED") -> int:
+        if not (id := self.given.id or self.given.sessionId):
+            raise Fault(400, otherwise, "sessionId: is required", field="sessionId")
+        return id
+
+    def _page(self, default: int) -> tuple[int, int]:
+        limit = self.given.limit or default
+        return (self.given.page - 1) * limit, limit
+
+    def _order(
+        self, run: str, asked: runs.Request, workflow: str = runs.ASSISTANT, **how: Any
+    ) -> runs.RunRequested:
+        return runs.RunRequested(
+            run, workflow, self.caller, client_ip(self.request), self.key.seal(asked), **how
+        )
+
+    async def _open(self, request: str, title: str) -> memory.Conversation:
+        sealed = self.key.seal(title)
+        return await self.turns.bus.ask(
+            memory.OpenConversation(self.caller.scope, request, sealed, self.given.appID)
+        )
+
+    async def _conversation(self) -> memory.Conversation:
+        return await self.turns.bus.ask(memory.GetConversation(self.caller.scope, self._id()))
+
+    async def _rename(self, title: str) -> None:
+        await self.turns.bus.ask(
+            memory.RenameConversation(self.caller.scope, self._id(), self.key.seal(title))
+        )
+
+    async def _stored(
+        self, skip: int, limit: int
+    ) -> tuple[list[tuple[memory.StoredMessage, ChatMessage]], int]:
+        rows, total = await self.turns.bus.ask(
+            memory.ListMessages(self.caller.scope, self._id(), skip, limit)
+        )
+        return [(row, self.key.open(row.content, ChatMessage)) for row in rows], total  # type: ignore[arg-type]
+
+    def _session(self, conversation: memory.Conversation) -> Json:
+        return {
+            "id": conversation.id,
+            "userID": self.caller.user,
+            "title": self.key.open(conversation.title, str),
+            "appID": conversation.app,
+            "status": 1,
+            "memoryExtractedAt": 0,
+            "running": bool(conversation.turns),
+            "createTime": conversation.created,
+            "updateTime": conversation.updated,
+        }
+
+
+_ACTIONS: dict[str, Callable[[Visit], Awaitable[Json | Response]]] = {
+    "POST chat": Visit.chat,
+    "GET attach": Visit.attach,
+    "POST stop": Visit.stop,
+    "GET sessions": Visit.sessions,
+    "POST createsession": Visit.create,
+    "PUT renamesession": Visit.rename,
+    "DELETE deletesession": Visit.delete,
+    "GET messages": Visit.messages,
+    "POST autorenamesession": Visit.auto_rename,
+}

@@ -1,0 +1,223 @@
+"""`/wolf/rbac/*`: what APISIX's plugin, Wolf's OpenResty agent and their users' browsers call."""
+
+import base64
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+
+from deputy.cache import Cache
+from deputy.faults import Fault, Json, Problem, bad_argument, bad_credential
+from deputy.identity import DEFAULT_ENVIRONMENT, TOKEN_SECONDS, Credential
+from deputy.messages.toolrunner import Principal
+from deputy_gateway.callers import Callers, secret_in
+from deputy_gateway.operations import Operations, no_such_path
+from deputy_gateway.web import client_ip, read_arguments
+from deputy_gateway.wolf import pages
+from deputy_gateway.wolf.access import AccessChecks
+from deputy_gateway.wolf.envelope import failure, spelling, success
+
+COOKIE, SIGNED_OUT = "x-rbac-token", "logouted"
+BASIC_SECONDS = 600
+_LOGIN_NEEDS = {
+    "username": ("ERR_USERNAME_MISSING", "Username missing."),
+    "password": ("ERR_PASSWORD_MISSING", "Password missing."),
+    "appid": ("ERR_APPID_MISSING", "Application missing."),
+}
+_CHANGE_NEEDS = {
+    "oldPassword": ("ERR_OLD_PASSWORD_REQUIRED", "Old password is required."),
+    "newPassword": ("ERR_NEW_PASSWORD_REQUIRED", "New password is required."),
+}
+_PROSE = {"ERR_PASSWORD_ERROR": "Password error: the username or the password is wrong."}
+_RULES = {"ERR_TOKEN_INVALID": "TOKEN INVALID", "ERR_USER_DISABLED": "USER_IS_DISABLED"}
+_LOCAL_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f]*")
+Action = Callable[[Request, Json], Awaitable[Response]]
+
+
+def guard_failure(problem: Problem) -> Response:
+    """The OpenResty agent reads `data` whatever the status."""
+    return failure(problem, problem.status, data={})
+
+
+class GuardRoutes:
+    def __init__(self, callers: Callers, operations: Operations, checks: AccessChecks) -> None:
+        self._callers = callers
+        self._operations = operations
+        self._checks = checks
+        # HTTP Basic signs in once and goes on with the token, since hashing a password is slow by design.
+        self._basic: Cache[tuple[bytes, str], Credential] = Cache(self._sign_in_by_basic, BASIC_SECONDS)
+        self._actions: dict[str, Action] = {
+            "GET accesscheck": self._access_check,
+            "GET userinfo": self._user_info,
+            "GET index": self._index,
+            "GET login": self._public(pages.login),
+            "GET nopermission": self._public(pages.no_permission),
+            "GET changepwd": self._change_password_page,
+            "GET logout": self._logout,
+            "POST logout": self._logout,
+            "POST login": self._login,
+            "POST loginrest": self._login,
+            "POST loginsubmit": self._submit_login,
+            "POST changepwd": self._change_password,
+            "POST changepwdsubmit": self._submit_password,
+        }
+
+    async def handle(self, request: Request) -> Response:
+        name = spelling(request.scope["path"]).removeprefix("/wolf/rbac/").removesuffix("html")
+        if not (action := self._actions.get(f"{request.method} {name}")):
+            raise no_such_path(request)
+        return await action(request, await read_arguments(request))
+
+    async def _access_check(self, request: Request, given: Json) -> Response:
+        return await self._checks.check(request, given, await self._principal(request, given))
+
+    async def _user_info(self, request: Request, given: Json) -> Response:
+        principal = await self._principal(request, given)
+        return success({"userInfo": msgspec.Raw(principal.info)}, principal.caller)
+
+    async def _index(self, request: Request, given: Json) -> Response:
+        await self._principal(request, given)
+        return PlainTextResponse("index: you are signed in")
+
+    @staticmethod
+    def _public(page: Callable[[Json], Response]) -> Action:
+        async def show(_: Request, given: Json) -> Response:
+            return page(given)
+
+        return show
+
+    async def _change_password_page(self, request: Request, given: Json) -> Response:
+        await self._principal(request, given)
+        return pages.change_password(given)
+
+    async def _login(self, request: Request, given: Json) -> Response:
+        return _always_200(await self._attempt("app_login", _LOGIN_NEEDS, request, given))
+
+    async def _submit_login(self, request: Request, given: Json) -> Response:
+        outcome = await self._attempt("app_login", _LOGIN_NEEDS, request, given)
+        if isinstance(outcome, Problem):
+            kept = {name: value for name, value in given.items() if name not in ("password", "error")}
+            return pages.redirect("login", kept | {"error": _PROSE.get(outcome.code, outcome.message)})
+        return _with_cookie(
+            RedirectResponse(_return_to(request, given) or "/", 302), request, outcome["token"]
+        )
+
+    async def _logout(self, request: Request, given: Json) -> Response:
+        principal = await self._principal(request, given)
+        await self._operations.call("app_logout", {}, principal.caller, client_ip(request))
+        environment = principal.caller.environment
+        again = {"appid": principal.app} | (
+            {} if environment == DEFAULT_ENVIRONMENT else {"environment": environment}
+        )
+        target = _return_to(request, given)
+        return _with_cookie(
+            RedirectResponse(target, 302) if target else pages.redirect("login.html", again),
+            request,
+            SIGNED_OUT,
+        )
+
+    async def _change_password(self, request: Request, given: Json) -> Response:
+        principal = await self._principal(request, given)
+        return _always_200(await self._attempt("change_password", _CHANGE_NEEDS, request, given, principal))
+
+    async def _submit_password(self, request: Request, given: Json) -> Response:
+        principal = await self._principal(request, given)
+        if given.get("newPassword") not in (None, "", given.get("reNewPassword")):
+            return pages.redirect(
+                "change_pwd", {"error": "The password you entered repeatedly is incorrect."}
+            )
+        outcome = await self._attempt("change_password", _CHANGE_NEEDS, request, given, principal)
+        if isinstance(outcome, Problem):
+            return pages.redirect("change_pwd", {"error": outcome.message})
+        return pages.password_changed()
+
+    async def _attempt(
+        self,
+        operation: str,
+        needs: dict[str, tuple[str, str]],
+        request: Request,
+        given: Json,
+        by: Principal | None = None,
+    ) -> Json | Problem:
+        for name, missing in needs.items():
+            if not given.get(name):
+                return Problem(400, *missing)
+        try:
+            data = await self._operations.call(
+                operation, _placed(request, given), by.caller if by else None, client_ip(request)
+            )
+        except Fault as fault:
+            if fault.problem.status >= 500:
+                raise
+            return fault.problem
+        return msgspec.json.decode(data, type=Json)
+
+    async def _principal(self, request: Request, given: Json) -> Principal:
+        app = given.get("appID") or None
+        if not isinstance(app, str | None):
+            raise bad_argument("appID", "give it once")
+        try:
+            if (secret := secret_in(request) or request.cookies.get(COOKIE, SIGNED_OUT)) != SIGNED_OUT:
+                return await self._callers.in_app(Credential.parse(secret), app)
+            return await self._by_basic(request, app)
+        except Fault as fault:
+            problem = fault.problem
+            if problem.status >= 500 or problem.field == "appID":
+                raise
+            cause = problem.rule or problem.code
+            raise bad_credential(_RULES.get(cause, cause)) from None
+
+    async def _by_basic(self, request: Request, app: str | None) -> Principal:
+        scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "basic":
+            raise bad_credential("TOKEN MISSING")
+        try:
+            username, _, password = base64.b64decode(encoded).decode().partition(":")
+        except ValueError:
+            raise bad_credential() from None
+        login = {
+            "username": username,
+            "password": password,
+            "appid": app or request.query_params.get("appID"),
+        }
+        key = msgspec.json.encode(_placed(request, login)), client_ip(request)
+        credential = await self._basic.get(key)
+        try:
+            return await self._callers.in_app(credential, app)
+        except Fault:
+            self._basic.forget(key)  # signing in again finds out what has changed
+        return await self._callers.in_app(await self._basic.get(key), app)
+
+    async def _sign_in_by_basic(self, key: tuple[bytes, str]) -> Credential:
+        login = msgspec.json.decode(key[0]) | {"expiresIn": 2 * BASIC_SECONDS}
+        data = await self._operations.call("app_login", login, None, key[1])
+        return Credential.parse(msgspec.json.decode(data)["token"])
+
+
+def _always_200(outcome: Json | Problem) -> Response:
+    """APISIX takes any other status for a fault of the server."""
+    return failure(outcome, 200, data={}) if isinstance(outcome, Problem) else success(outcome)
+
+
+def _placed(request: Request, given: Json) -> Json:
+    """Gateways know nothing of environments, but a proxy can add a header."""
+    return {"environment": request.headers.get("x-deputy-environment", DEFAULT_ENVIRONMENT)} | given
+
+
+def _return_to(request: Request, given: Json) -> str | None:
+    """Never leaves this site. The OpenResty agent sends a whole address, of which the path is taken."""
+    target = str(given.get("return_to", ""))
+    with suppress(ValueError):
+        if (address := urlsplit(target)).scheme and address.hostname == request.url.hostname:
+            target = address.path + (f"?{address.query}" if address.query else "")
+    return target if _LOCAL_PATH.fullmatch(target) else None
+
+
+def _with_cookie(response: Response, request: Request, value: str) -> Response:
+    is_https = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    response.set_cookie(COOKIE, value, TOKEN_SECONDS, secure=is_https, httponly=True, samesite="lax")
+    return response

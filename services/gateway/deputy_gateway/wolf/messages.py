@@ -1,0 +1,47 @@
+"""Messages in Wolf's shape, for its stream and its history alike. Reasoning is left out."""
+
+import msgspec
+
+from deputy.chat import AssistantMessage, ChatMessage, ToolCall, Usage, UserMessage
+from deputy.faults import Json
+
+_STOP_REASONS = {"tool_calls": "toolUse", "content_filter": "error"}
+
+
+def wolf_message(message: ChatMessage, at: float) -> Json:
+    text = [{"type": "text", "text": message.text}] if message.text else []
+    common: Json = {"content": text, "timestamp": int(at * 1000)}
+    if isinstance(message, UserMessage):
+        return {"role": "user"} | common
+    if not isinstance(message, AssistantMessage):
+        details = {} if message.is_error else msgspec.Raw(message.text)
+        which = {"toolCallId": message.call_id, "toolName": message.name}
+        return {"role": "toolResult"} | which | common | {"details": details, "isError": message.is_error}
+    usage = message.usage
+    return (
+        common
+        | {
+            "role": "assistant",
+            "content": [*text, *map(wolf_call, message.calls)],
+            "provider": message.provider,
+            "model": message.model,
+            "stopReason": _STOP_REASONS.get(message.stop, message.stop),
+            "usage": {
+                "input": usage.input - usage.cached - usage.cache_written,
+                "output": usage.output,
+                "cacheRead": usage.cached,
+                "cacheWrite": usage.cache_written,
+                "totalTokens": usage.input + usage.output,
+                "cost": {"total": usage.cost or 0},
+            },
+        }
+        | ({"errorMessage": message.error} if message.error else {})
+    )
+
+
+def wolf_call(call: ToolCall) -> Json:
+    return {"type": "toolCall", "id": call.id, "name": call.name, "arguments": msgspec.Raw(call.arguments)}
+
+
+def token_usage(usage: Usage) -> Json:
+    return {"input": usage.input, "output": usage.output, "cost": usage.cost or 0}

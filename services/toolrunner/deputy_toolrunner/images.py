@@ -1,0 +1,58 @@
+"""Each write's rows, before and after. They are the source of undo, and of gateways' rule updates."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from deputy.faults import Json
+from deputy.identity import Caller, Scope, Tier
+from deputy_toolrunner.directory import Change
+from deputy_toolrunner.ledger import Transaction
+from deputy_toolrunner.tables import CREDENTIALS, RESOURCES, TABLES
+
+PART_ROWS = 500
+_Stored = tuple[str, Json | None, Json | None]
+
+
+async def save_images(
+    transaction: Transaction, caller: Caller, changes: Sequence[Change], **about: Any
+) -> None:
+    if not (changes := [change for change in changes if change.table is not CREDENTIALS]):
+        return
+    key = await transaction.ledger.keys.get(Scope(transaction.environment))
+    about |= {
+        "env": transaction.environment,
+        "version": transaction.version,
+        "at": int(time.time()),
+        "username": caller.username,
+        "count": len(changes),
+        "apps": sorted({change.row["appID"] for change in changes if "appID" in change.row}),
+        "rulesOf": sorted({change.row["appID"] for change in changes if change.table is RESOURCES}),
+        "superOnly": any(change.table.keeper is Tier.SUPER for change in changes),
+    }
+    parts = [
+        about
+        | {"part": start // PART_ROWS, "rows": key.seal([*map(_stored, changes[start : start + PART_ROWS])])}
+        for start in range(0, len(changes), PART_ROWS)
+    ]
+    await transaction.ledger.database.images.insert_many(parts, session=transaction.session)
+
+
+async def load_images(transaction: Transaction, where: Json) -> list[Change]:
+    """In the order that they were made."""
+    key = await transaction.ledger.keys.get(Scope(transaction.environment))
+    parts = transaction.ledger.database.images.find(
+        where | {"env": transaction.environment}, session=transaction.session
+    )
+    ordered = sorted(
+        await parts.to_list(None), key=lambda part: (part["version"], part["step"], part["part"])
+    )
+    stored = [row for part in ordered for row in key.open(part["rows"], list[_Stored])]
+    return [Change(TABLES[table], before, after) for table, before, after in stored]
+
+
+def _stored(change: Change) -> _Stored:
+    """A credential is never kept: only the fact that it changed is."""
+    table, before, after = change.table, change.before, change.after
+    changed = dict.fromkeys({*table.private} & {*change.fields}, True) if table.private and before else {}
+    return table.name, before and table.view(before) | changed, after and table.view(after)

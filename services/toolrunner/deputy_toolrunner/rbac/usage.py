@@ -1,0 +1,25 @@
+from datetime import date
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from deputy.faults import Json
+from deputy.identity import Tier
+from deputy.messages.audit import Grouping, QueryUsage
+from deputy_toolrunner.arguments import Arguments, from_commas
+from deputy_toolrunner.operation import Context, operation
+
+
+class GetUsage(Arguments):
+    by: Annotated[list[Grouping], BeforeValidator(from_commas)] = ["user", "agent", "provider", "model"]  # noqa: RUF012
+    startDate: date = date.min
+    endDate: date = date.max
+
+
+@operation("GET /api/v1/ai/usage", Tier.REGULAR, logged=False)
+async def get_usage(args: GetUsage, context: Context) -> Json:
+    """Total tokens and cost: everyone's for a super user, otherwise the caller's."""
+    caller, days = context.caller, (args.startDate.isoformat(), args.endDate.isoformat())
+    own = None if caller.tier is Tier.SUPER else caller.user
+    items = await context.ledger.bus.ask(QueryUsage(caller.environment, args.by, own, *days))
+    return {"items": items, "total": len(items)}

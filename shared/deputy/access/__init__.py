@@ -1,0 +1,1 @@
+"""Access rules, which the gateway applies and the toolrunner explains."""
