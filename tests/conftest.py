@@ -23,9 +23,13 @@ def model(_model):
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory, _model):
-    settings = _model.settings | {"AI_MAX_TURNS": str(MAX_TURNS), "AI_MAX_HISTORY": str(MAX_HISTORY)}
+    settings = _model.settings | {
+        "AI_MAX_TURNS": str(MAX_TURNS),
+        "AI_MAX_HISTORY": str(MAX_HISTORY),
+        "AI_PRICE": "1,2",
+    }
     data = tmp_path_factory.mktemp("shared") / "data"
-    with deputy_up(data, "--replicas", "gateway=2", "--replicas", "audit=2", **settings) as stack:
+    with deputy_up(data, "--replicas", "gateway=2", **settings) as stack:
         yield stack
         logs = "".join(log.read_text() for log in (data / "logs").glob("*.log") if "mongodb" not in log.name)
     assert "Traceback" not in logs

@@ -44,7 +44,7 @@ def request_body(args: argparse.Namespace) -> bytes:
     return orjson.dumps({"model": args.model, "messages": messages, "stream": not args.whole})
 
 
-async def measure(args: argparse.Namespace) -> dict[str, Any]:  # noqa: C901
+async def measure(args: argparse.Namespace) -> dict[str, Any]:
     body, last_word = request_body(args), f"w{args.tokens - 1}".encode()
     headers = {"content-type": "application/json", **dict(h.split(": ", 1) for h in args.header)}
     first_words: list[float] = []

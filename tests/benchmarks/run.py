@@ -6,12 +6,15 @@ Where the system allows it, everything measured shares one core, and the load an
 import argparse
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx2
 import psutil
@@ -24,6 +27,7 @@ from deputy_cli.launcher.ports import free_port
 from deputy_cli.launcher.programs import find_or_install
 from deputy_cli.launcher.servers import inherited
 from deputy_cli.main import SERVICES
+from tests.benchmarks import access
 from tests.support.stack import ROOT, ROOT_PASSWORD, deputy_up, eventually, running, scripted_model
 
 AGENT = ["--directive", '@call list_roles {"appID": "oa-app"}']
@@ -40,12 +44,12 @@ DEPUTY_ONLY = {
 }
 
 
-def pin(process, core):
+def pin(process, cores):
     """Sets every thread, since affinity belongs to threads."""
     if hasattr(psutil.Process, "cpu_affinity"):
         for member in (process, *process.children(recursive=True)):
             for thread in member.threads():
-                psutil.Process(thread.id).cpu_affinity([core])
+                psutil.Process(thread.id).cpu_affinity(cores)
 
 
 def load(url, pids, flags, seconds):
@@ -112,9 +116,8 @@ def measure_deputy(stack, workloads, seconds):
     return results, client.call("GET", "/wolf/role/list?appID=oa-app")["data"]["roles"]
 
 
-def main(seconds, only):
-    cores = psutil.Process().cpu_affinity() if hasattr(psutil.Process, "cpu_affinity") else [0]
-    chosen = {name: flags for name, flags in (WORKLOADS | DEPUTY_ONLY).items() if name in (only or [name])}
+def bench_chat(seconds, cores, console):
+    chosen = WORKLOADS | DEPUTY_ONLY
     with tempfile.TemporaryDirectory() as temporary, scripted_model() as model:
         folder = Path(temporary)
         with deputy_up(folder / "deputy", "--sample-data", **model.settings):
@@ -123,12 +126,12 @@ def main(seconds, only):
         with deputy_up(folder / "deputy", **model.settings) as stack:
             ready = time.monotonic() - started
             idle = {name: stack.child(name).memory_info().rss / 1e6 for name in SERVICES}
-            pin(psutil.Process(), cores[-1])
-            pin(psutil.Process(stack.process.pid), cores[0])
+            pin(psutil.Process(), cores[-1:])
+            pin(psutil.Process(stack.process.pid), cores[:1])
             ours, roles = measure_deputy(stack, chosen, seconds)
         with langgraph(folder / "peer", model, roles) as (url, pids):
             for pid in pids:
-                pin(psutil.Process(pid), cores[0])
+                pin(psutil.Process(pid), cores[:1])
             theirs = {name: load(url, pids, chosen[name], seconds) for name in chosen if name in WORKLOADS}
 
     table = Table(
@@ -142,14 +145,52 @@ def main(seconds, only):
             for figure in ("cpu_ms", "first_word_p50_ms")
         )
         table.add_row(name, *cpu, ratio, *first, f"{result['turns_per_s']:.0f}")
-    console = Console(width=110, highlight=False)
     console.print(table)
     console.print(f"\nA second `deputy up` was ready in {ready:.1f} s.")
     console.print("Idle memory: " + ", ".join(f"{name} {size:.0f} MB" for name, size in idle.items()))
 
 
+def bench_access(seconds, cores, console, wolf, wolf_pids):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        deputy_up(Path(folder, "deputy"), "--replicas", "gateway=2") as stack,
+    ):
+        pin(psutil.Process(), cores[-1:])
+        pin(psutil.Process(stack.process.pid), cores[:1])
+        rows, notes = access.deputy_rows(stack, ROOT_PASSWORD, seconds)
+    if wolf:
+        for pid in wolf_pids:
+            pin(psutil.Process(pid), cores[:1])
+        rows["Wolf, 1,000 rules"] = access.wolf_row(
+            wolf, os.environ["WOLF_ROOT_PASSWORD"], wolf_pids, seconds
+        )
+    table = Table("Logged access checks", "A second", "CPU µs each", box=None)
+    for name, row in rows.items():
+        table.add_row(name, f"{row['rate']:,.0f}", f"{row['cpu_us']:.0f}")
+    console.print(table, *notes, sep="\n")
+
+
+def main(parts, seconds, wolf, wolf_pids):
+    cores = psutil.Process().cpu_affinity() if hasattr(psutil.Process, "cpu_affinity") else [0]
+    console = Console(width=110, highlight=False)
+    benches = {"chat": bench_chat, "access": partial(bench_access, wolf=wolf, wolf_pids=wolf_pids)}
+    for part in parts or benches:
+        pin(psutil.Process(), cores)
+        benches[part](seconds, cores, console)
+
+
+def on_loopback(url):
+    if urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
+        raise argparse.ArgumentTypeError("load goes to loopback only")
+    return url
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="chat or access; default: all")
     parser.add_argument("--seconds", type=float, default=10, help="for each workload")
-    parser.add_argument("only", nargs="*", help="workloads to run; default: all")
+    parser.add_argument(
+        "--wolf", type=on_loopback, metavar="URL", help="a running Wolf; set WOLF_ROOT_PASSWORD"
+    )
+    parser.add_argument("--wolf-pids", type=int, nargs="*", default=[], help="of its server and its database")
     main(**vars(parser.parse_args()))

@@ -41,3 +41,12 @@ def test_a_deletion_waits_for_confirmation(live_root):
 def test_only_the_converted_weights_are_kept():
     files = [file for name in ("ollama", "downloads") for file in (cache_folder() / name).rglob("*")]
     assert 1.5e9 < sum(file.stat().st_size for file in files) < 2.5e9
+
+
+def test_a_held_conversation_streams_with_real_usage_and_gets_a_title(live_root):
+    events = live_root.chat("How many roles does oa-app have?")
+    assert "tool_execution_end" in [event["type"] for event in events]
+    assert events[-1]["tokenUsage"]["input"] > 1000
+    title = live_root.wolf("POST", "ai-chat/autoRenameSession", id=events[0]["sessionId"])["title"]
+    print(f"\n(usage {events[-1]['tokenUsage']}, title {title!r})")
+    assert "role" in title.lower()

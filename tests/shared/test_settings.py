@@ -2,7 +2,8 @@ import pytest
 
 from deputy.bus import Bus
 from deputy.faults import StartupError
-from deputy.settings import ModelSettings, ServiceSettings, ToolrunnerSettings
+from deputy.providers import ModelSettings
+from deputy.settings import ServiceSettings, ToolrunnerSettings
 
 
 @pytest.mark.parametrize(

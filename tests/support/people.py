@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
 import openai
@@ -10,7 +11,7 @@ import openai
 from tests.support.stack import ROOT_PASSWORD, eventually
 
 PASSWORD = "a-test-password"
-_http = httpx2.Client(timeout=90, trust_env=False)
+_http = httpx2.Client(timeout=90, trust_env=False, cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])))
 
 
 def call(tool, **arguments):
@@ -43,7 +44,7 @@ class Person:
 
     @property
     def headers(self):
-        return {"authorization": f"Bearer {self.token}"} if self.token else {}
+        return {"x-rbac-token": self.token} if self.token else {}
 
     @property
     def sdk(self):
@@ -107,6 +108,24 @@ class Person:
         user = {"username": username, "nickname": username.title(), "manager": manager, "appIDs": list(apps)}
         id = self.wolf("POST", "user", **user, password=PASSWORD)["userInfo"]["id"]
         return Person.sign_in(self.url, username, PASSWORD, self.environment, id)
+
+    def grant(self, person, *roles, permissions=(), app="oa-app"):
+        self.wolf("POST", "user-role/set", appID=app, userID=person.id, roleIDs=roles, permIDs=permissions)
+
+    def add_rule(self, name, permission, match="prefix", action="ALL", app="oa-app", **conditions):
+        rule = {"appID": app, "name": name, "permID": permission, "matchType": match, "action": action}
+        return self.wolf("POST", "resource", **rule, **conditions)["resource"]["id"]
+
+    def in_app(self, username, app="oa-app", password=PASSWORD):
+        """Someone signed in to a guarded application."""
+        login = {"username": username, "password": password, "appid": app, "environment": self.environment}
+        data = Person(self.url).wolf("POST", "rbac/login.rest", **login)
+        return Person(self.url, data["token"], self.environment, data["userInfo"]["id"])
+
+    def check(self, path, action="GET", **more):
+        return self.request(
+            "GET", "/wolf/rbac/access_check", {"action": action, "resName": path} | more
+        ).status_code
 
     def add_environment(self):
         """Returns the root of a new environment with two applications, one of which has three roles."""

@@ -11,7 +11,7 @@ def test_a_turn_lands_in_memory_and_audit_as_its_caller(root, stack):
     [turn], [tool] = root.log("ai-chat"), root.log("ai-agent")
     assert (tool["username"], tool["action"], tool["resName"]) == ("ada", "GET", "/wolf/role/list")
     assert (tool["body"], tool["runID"]) == ({"appID": "oa-app"}, turn["runID"])
-    assert turn["body"]["usage"] == {"input": 200, "output": 2}
+    assert turn["usage"][0]["usage"] == {"input": 200, "output": 2, "cost": pytest.approx(0.000204)}
     with stack.mongo() as client:
         own = {"env": root.environment, "user": admin.id}
         eventually(lambda: client.deputy_memory.messages.count_documents(own) == 4)

@@ -25,9 +25,11 @@ def offered(person, model):
 
 def test_each_tier_is_offered_its_own_tools(people, model):
     everything = offered(people.root, model)
-    assert len(everything) == 31
+    assert len(everything) == 33
     assert offered(people.admin, model) == everything - SUPER_ONLY
-    assert offered(people.regular, model) == {t for t in everything if t.startswith(("list", "get", "query"))}
+    assert offered(people.regular, model) == {
+        t for t in everything if t.startswith(("list", "get", "query", "explain"))
+    }
 
 
 def test_a_tool_that_was_not_offered_is_refused_where_it_executes(people):

@@ -1,0 +1,168 @@
+import csv
+import io
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+from msgspec import msgpack
+
+from deputy.faults import StartupError
+from deputy_cli import audit
+from tests.support.people import Person, call, code_in
+from tests.support.stack import deputy, deputy_up, eventually
+
+
+def export(person):
+    return person.request("GET", "/api/v1/audit/export").text
+
+
+def verify(person, text, folder):
+    """What is wrong with an export, if anything."""
+    (folder / "log.jsonl").write_bytes(text.encode())
+    try:
+        audit.verify(folder / "log.jsonl", person.api("GET", "audit/key")["key"])
+    except StartupError as error:
+        return str(error)
+    return None
+
+
+@pytest.fixture(scope="module")
+def busy(operator):
+    root = operator.add_environment()
+    root.ask(f"approve {code_in(root.use_tool('delete_application', id='legacy-app'))}")
+    root.log("ai-chat", 2)
+    return root
+
+
+def test_the_commands_export_and_verify_with_no_server(busy, operator, tmp_path):
+    signed_in, file = {"DEPUTY_URL": busy.url, "DEPUTY_KEY": busy.token}, tmp_path / "my log.jsonl"
+    key = deputy("audit", "key", **signed_in).stdout
+    assert deputy("audit", "export", file, **signed_in).returncode == 0
+    assert deputy("audit", "verify", file, "--key", key).stdout.startswith("Verified entries 1 to")
+    stranger = deputy("audit", "verify", file, "--key", operator.api("GET", "audit/key")["key"])
+    assert (stranger.returncode, "another key" in stranger.stderr) == (1, True)
+
+
+def test_an_entry_links_the_user_the_run_the_call_and_the_decision(busy):
+    lines = [json.loads(line) for line in export(busy).splitlines()]
+    [line] = [line for line in lines if line.get("log") == "ai-agent"]
+    entry, [held, _] = line["entry"], busy.log("ai-chat")
+    expected = {
+        "username": "root",
+        "agent": "assistant",
+        "tool": "delete_application",
+        "decision": "approved",
+        "approver": "root",
+    }
+    assert (expected | {"run": held["runID"], "plan": held["planID"]}).items() <= entry.items()
+    assert (line["content"]["body"], line["content"]["result"]) == ({"id": "legacy-app"}, {"count": 1})
+
+
+def test_every_edit_gap_swap_and_truncation_is_caught(busy, tmp_path):
+    lines = export(busy).splitlines(keepends=True)
+    assert verify(busy, "".join(lines), tmp_path) is None
+    for n, line in enumerate(lines):
+        middle = len(line) // 2
+        for changed in (
+            lines[:n],
+            lines[n + 1 :],
+            [*lines[:n], *lines[n + 1 :]],
+            [*lines[:n], line, *lines[n:]],
+            [*lines[:n], line[:middle] + chr(ord(line[middle]) ^ 1) + line[middle + 1 :], *lines[n + 1 :]],
+            [*lines[:n], line.replace("{", '{"note":1,', 1), *lines[n + 1 :]],
+            [*lines[: n - 1], line, lines[n - 1], *lines[n + 1 :]] if n else [],
+        ):
+            assert "does not verify" in verify(busy, "".join(changed), tmp_path)
+
+
+def test_an_export_saved_on_windows_verifies(busy, tmp_path):
+    assert verify(busy, "\ufeff" + export(busy).replace("\n", "\r\n") + "\r\n", tmp_path) is None
+
+
+@pytest.mark.parametrize(
+    ("tamper", "complaint"),
+    [
+        (lambda row: [*row[:3], row[3].replace(b"root", b"toor"), row[4]], "was edited"),
+        (lambda row: [row[0], b"x" * 32], "signs other entries"),
+        (lambda row: row[:2], "records no such erasure"),
+    ],
+)
+def test_a_change_made_in_the_database_is_caught(root, stack, tmp_path, tamper, complaint):
+    root.log("rbac-console", 9)
+    with stack.mongo() as client:
+        batch = client.deputy_audit.batches.find_one({"env": root.environment, "first": 1})
+        first, *rest = msgpack.decode(batch["rows"])
+        change = {"$set": {"rows": msgpack.encode([tamper(first), *rest])}}
+        client.deputy_audit.batches.update_one({"_id": batch["_id"]}, change)
+    assert complaint in verify(root, export(root), tmp_path)
+
+
+def test_two_replicas_keep_one_chain_under_load(tmp_path):
+    with deputy_up(
+        tmp_path / "data", "--sample-data", "--replicas", "audit=2", "--replicas", "gateway=2"
+    ) as stack:
+        root = Person.sign_in(stack.url)
+        root.add_user("mia")
+        members = [root.in_app("mia").at(url) for url in (stack.url, stack.second_url)]
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda n: (members[n % 2].check(f"/{n}"), n % 9 or root.ids("role")), range(900)))
+        entries = root.log("oa-app", 900)
+        assert sorted(entry["resName"] for entry in entries) == sorted(f"/{n}" for n in range(900))
+        page = root.wolf("GET", "access-log/list", appID="oa-app", page=90, username="Mia", status=403)
+        assert (page["total"], page["accessLogs"]) == (900, entries[9::-1])
+        assert verify(root, export(root), tmp_path) is None
+        for replica in ("audit", "audit-2"):
+            assert (
+                'outcome="done",queue="audit"} 0.0'
+                not in httpx2.get(f"{stack.metrics_url(replica)}/metrics").text
+            )
+
+
+def test_only_a_super_erases_and_the_chain_records_it_and_still_verifies(root, tmp_path):
+    admin = root.add_user("ada", "admin")
+    root.in_app("ada").check("/embarrassing")
+    admin.use_tool("list_roles", appID="oa-app")
+    assert admin.log("oa-app")
+    assert admin.refusal("POST", "access-log/delete_by_appID", appID="oa-app")[2] == "ERR_NEED_SUPER_USER"
+    assert admin.request("GET", "/api/v1/audit/export").status_code == 403
+    assert root.wolf("POST", "access-log/delete_by_appID", appID="oa-app") == {"count": 1}
+    assert root.wolf("GET", "access-log/list", appID="oa-app") == {"accessLogs": [], "total": 0}
+    assert [(e["username"], e["action"], e["resName"]) for e in root.log("audit-erasure")] == [
+        ("root", "ERASE", "oa-app")
+    ]
+    assert root.refusal("POST", "access-log/delete_by_appID", appID="audit-erasure")[0] == 400
+    assert ("embarrassing" in export(root), verify(root, export(root), tmp_path)) == (False, None)
+
+
+def test_an_admin_sees_the_assistants_actions_on_their_application_only(root):
+    admin = root.add_user("ada", "admin")
+    root.ask(call("list_roles", appID="legacy-app") + call("list_roles", appID="oa-app"))
+    root.log("ai-agent", 2)
+    assert [entry["targetAppID"] for entry in admin.log("ai-agent")] == ["oa-app"]
+
+
+def test_usage_is_totalled_as_json_and_as_csv_that_runs_no_formula(root):
+    user = root.add_user("=1+1")
+    for person in (root, user, user):
+        person.ask("@tokens 5")
+    root.log("ai-chat", 3)
+    [total] = root.api("GET", "ai/usage", by="provider,model,agent")["items"]
+    assert (total["model"], total["turns"], total["outputTokens"], total["cost"]) == (
+        "scripted",
+        3,
+        15,
+        0.00033,
+    )
+    [row] = csv.DictReader(io.StringIO(user.request("GET", "/api/v1/ai/usage", {"format": "csv"}).text))
+    assert (row["username"], row["inputTokens"]) == ("'=1+1", "200")
+    assert root.api("GET", "ai/usage", endDate="2001-01-01")["items"] == []
+
+
+def test_retention_drops_old_entries_and_the_rest_verifies(tmp_path):
+    with deputy_up(tmp_path / "data", "--sample-data", DEPUTY_AUDIT_DAYS=str(2 / 86400)) as stack:
+        root = Person.sign_in(stack.url)
+        root.log("audit-erasure")
+        eventually(lambda: root.wolf("GET", "access-log/list", appID="rbac-console")["total"] == 0)
+        text = eventually(lambda: verify(root, text := export(root), tmp_path) is None and text)
+        assert json.loads(text.splitlines()[0])["first"] > 1
