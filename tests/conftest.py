@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.definitions import apply
 from tests.support.people import Person
 from tests.support.stack import deputy_up, scripted_model
 
@@ -44,3 +45,10 @@ def operator(stack):
 @pytest.fixture
 def root(operator):
     return operator.add_environment()
+
+
+@pytest.fixture
+def define(operator):
+    """Puts definitions in force for the default environment, until the test ends."""
+    yield lambda definitions, profiles=(): apply(operator, definitions, profiles)
+    apply(operator, {})

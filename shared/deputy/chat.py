@@ -40,6 +40,11 @@ class ToolCall(Struct, frozen=True):
     name: str
     arguments: str  # JSON text as the model wrote it, which may be broken
 
+    def as_json(self) -> Json:
+        """As OpenAI spells it."""
+        function = {"name": self.name, "arguments": self.arguments or "{}"}
+        return {"id": self.id, "type": "function", "function": function}
+
 
 class Piece(Struct, frozen=True):
     """One part of a reply as its provider sent it, less the text and arguments, which the message holds."""
@@ -59,6 +64,7 @@ class Replay(Struct, frozen=True):
 class UserMessage(Struct, frozen=True, omit_defaults=True, tag="user"):
     text: str
     images: tuple[Image, ...] = ()
+    name: str = ""  # of the speaker, in a group chat
 
 
 class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant"):
@@ -71,6 +77,7 @@ class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant")
     usage: Usage = Usage()
     replay: Replay | None = None
     error: str = ""  # why it is unfinished
+    name: str = ""
 
 
 class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool"):
@@ -79,6 +86,13 @@ class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool"):
     text: str
     is_error: bool = False
     wrote: bool = False
+
+
+class SystemMessage(Struct, frozen=True, omit_defaults=True, tag="system"):
+    """A client's. Only requests hold these: conversations store none."""
+
+    text: str
+    aside: bool = False  # a remark within a tagged prompt, not its instructions
 
 
 ChatMessage = UserMessage | AssistantMessage | ToolResult

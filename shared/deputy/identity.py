@@ -56,6 +56,7 @@ class Caller(Struct, frozen=True):
     tier: Tier
     apps: tuple[str, ...] = ()
     expires: int | None = None
+    definitions: str = ""  # the digest of those in force when the caller was identified
 
     @property
     def environment(self) -> str:

@@ -18,6 +18,7 @@ from deputy.faults import StartupError
 
 MIN_PASSWORD = 6
 MAX_PASSWORD = 256
+MAX_RUN_SECONDS = 7000  # a run must end while its journal lasts
 
 
 class Settings(BaseSettings):
@@ -92,5 +93,16 @@ class AuditSettings(Settings):
     audit_days: float | None = Field(None, gt=0, le=100_000)
 
 
+class ConcurrencySettings(Settings):
+    concurrency: int = Field(0, ge=0, le=1000)  # 0 for no limit
+    concurrency_timeout: float = Field(900, gt=0, le=MAX_RUN_SECONDS)
+    concurrency_level: Literal["wilmer", "endpoint"] = "wilmer"  # whole requests, or calls to models
+
+
 class OrchestratorSettings(Settings):
     max_runs: int = Field(1000, ge=1)
+    run_seconds: float = Field(3600, gt=0, le=MAX_RUN_SECONDS)
+    run_tokens: int = Field(2_000_000, ge=1)
+    run_nodes: int = Field(2000, ge=1)
+    run_depth: int = Field(16, ge=1, le=50)
+    own_urls: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []  # at which endpoints mean Deputy

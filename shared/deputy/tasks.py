@@ -2,12 +2,24 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, TypeVar
 
 from deputy.faults import Unavailable
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+
+async def in_order(tasks: Sequence[asyncio.Task[T]]) -> list[T]:
+    """Their results, or the failure that running them one by one would have met. None is left running."""
+    try:
+        return [await task for task in tasks]
+    except BaseException:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise
 
 
 class Tasks:

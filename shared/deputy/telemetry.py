@@ -62,22 +62,23 @@ def tool_span(tool: str) -> AbstractContextManager[Span]:
     return _genai_span("execute_tool", "tool.name", tool)
 
 
-def model_span(model: str) -> AbstractContextManager[Span]:
-    return _genai_span("chat", "request.model", model, SpanKind.CLIENT)
+def model_span() -> AbstractContextManager[Span]:
+    """Named by `record_reply`, since failover decides which model answers."""
+    return span("chat", SpanKind.CLIENT, attributes={"gen_ai.operation.name": "chat"})
 
 
-def record_reply(current: Span, provider: str, input_tokens: int, output_tokens: int) -> None:
+def record_reply(current: Span, provider: str, model: str, input_tokens: int, output_tokens: int) -> None:
+    current.update_name(f"chat {model}")
     current.set_attributes(
         {
             "gen_ai.provider.name": provider,
+            "gen_ai.request.model": model,
             "gen_ai.usage.input_tokens": input_tokens,
             "gen_ai.usage.output_tokens": output_tokens,
         }
     )
 
 
-def _genai_span(
-    operation: str, attribute: str, subject: str, kind: SpanKind = SpanKind.INTERNAL
-) -> AbstractContextManager[Span]:
+def _genai_span(operation: str, attribute: str, subject: str) -> AbstractContextManager[Span]:
     attributes = {"gen_ai.operation.name": operation, f"gen_ai.{attribute}": subject}
-    return span(f"{operation} {subject}", kind, attributes=attributes)
+    return span(f"{operation} {subject}", attributes=attributes)

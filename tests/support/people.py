@@ -75,9 +75,9 @@ class Person:
         assert not body["ok"], body
         return response.status_code, body["reason"], body.get("errmsg")
 
-    def ask(self, text, history=(), **options):
+    def ask(self, text, history=(), model="assistant", **options):
         messages = [*history, {"role": "user", "content": text}]
-        completion = self.sdk.chat.completions.create(model="assistant", messages=messages, **options)
+        completion = self.sdk.chat.completions.create(model=model, messages=messages, **options)
         return completion.choices[0].message.content
 
     def use_tool(self, tool, **arguments):

@@ -13,9 +13,11 @@ from pathlib import Path
 import httpx2
 
 from deputy.identity import DEFAULT_ENVIRONMENT
+from deputy.named_secrets import is_secret_variable
 from deputy.providers import ModelSettings
 from deputy.settings import (
     AuditSettings,
+    ConcurrencySettings,
     LogSettings,
     OrchestratorSettings,
     ProxySettings,
@@ -35,9 +37,9 @@ from deputy_cli.root_password import new_root_password
 
 OPEN_FILES = 10_240
 _OWN_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
-    "gateway": (LogSettings, ProxySettings),
+    "gateway": (LogSettings, ProxySettings, ConcurrencySettings),
     "toolrunner": (LogSettings, ToolrunnerSettings),
-    "orchestrator": (LogSettings, OrchestratorSettings, ModelSettings),
+    "orchestrator": (LogSettings, OrchestratorSettings, ModelSettings, ConcurrencySettings),
     "memory": (LogSettings,),
     "audit": (LogSettings, AuditSettings),
 }
@@ -102,6 +104,8 @@ class Launch:
             names = {name for kind in _OWN_SETTINGS[service] for name in kind.variables()}
             own = inherited() | {name: settings[name] for name in names & settings.keys()}
             own["DEPUTY_NATS_URL"] = self.data.nats_url
+            if service in ("orchestrator", "toolrunner"):
+                own |= {name: value for name, value in settings.items() if is_secret_variable(name)}
             if service in STORES:
                 own["DEPUTY_MONGO_URL"] = self.data.mongo_url(service)
             for replica in range(count):

@@ -20,6 +20,7 @@ from deputy_gateway.api import ApiRoutes
 from deputy_gateway.openai_api.reply import error_response
 from deputy_gateway.openai_api.routes import OpenAIRoutes
 from deputy_gateway.operations import Operations
+from deputy_gateway.traces import Traces
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import Handler, check_size
 from deputy_gateway.wolf.access import AccessChecks
@@ -91,6 +92,7 @@ def build_app(service: Service, operations: Operations, turns: Turns, checks: Ac
         (["GET"], "/readyz", service.readyz, error_response),
         (["GET"], "/api/v1/ai/usage", api.usage, error_response),
         (["GET"], "/api/v1/audit/export", api.export_log, error_response),
+        (["GET"], "/api/v1/runs/{id}", Traces(turns).get, error_response),
         (VERBS, "/{operation:path}", api.perform, error_response),
     ]
     app = FastAPI(

@@ -12,7 +12,8 @@ from starlette.types import Receive, Scope, Send
 
 from deputy.bus import Bus
 from deputy.cache import Cache
-from deputy.faults import Fault, Problem
+from deputy.faults import Problem
+from deputy.identity import Caller
 from deputy.keys import borrowed_keys
 from deputy.messages.base import new_id
 from deputy.messages.runs import (
@@ -26,13 +27,14 @@ from deputy.messages.runs import (
     RunRequested,
     Words,
 )
+from deputy.settings import MAX_RUN_SECONDS
 from deputy_gateway.callers import Callers
 from deputy_gateway.following import Event, Follower
 from deputy_gateway.resends import Resends
 
 QUIET_SECONDS = 5  # how long headers wait for a first event, and the gap between keep-alives
-SILENCE_SECONDS = 1800
-SILENT = Problem(504, "ERR_TIMEOUT", "Nothing has been heard of this turn for 30 minutes.")
+SILENCE_SECONDS = MAX_RUN_SECONDS + 200
+SILENT = Problem(504, "ERR_TIMEOUT", "Nothing has been heard of this turn for two hours.")
 STREAM_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
@@ -59,16 +61,12 @@ class Turns:
         self.resends = resends
         self.keys = borrowed_keys(bus)
         self.inbox = new_id()
-        self._offer: Cache[None, Offer] = Cache(lambda _: bus.ask(GetOffer()), seconds=10)
+        self._offers: Cache[tuple[Caller, int], Offer] = Cache(lambda key: bus.ask(GetOffer(key[0])), 10)
         self._numbers = itertools.count()
         self._open: dict[int, tuple[Follower, RunRequested]] = {}
 
-    async def offer(self) -> Offer:
-        return await self._offer.get(None)
-
-    async def require_model(self) -> None:
-        if problem := (await self.offer()).not_configured:
-            raise Fault.of(problem)
+    async def offer(self, caller: Caller) -> Offer:
+        return await self._offers.get((caller, self.callers.version(caller.environment)))
 
     async def begin(self, order: RunRequested, rendering: Rendering) -> Response:
         """Returns once the turn is stored, and so accepted."""

@@ -1,4 +1,5 @@
 import time
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -93,6 +94,15 @@ class Conversations:
                     row["content"] = None
         if rows:
             await insert_new(self._database.messages, rows)
+        if traces := [_trace(turn) for turn in turns if turn.trace]:
+            await insert_new(self._database.traces, traces)
+
+    async def trace(self, request: asked.GetTrace) -> bytes:
+        """The newest, since a run that answers early reports twice."""
+        where = _owned(request.scope) | {"run": request.run}
+        if not (row := await self._database.traces.find_one(where, sort=[("position", -1)])):
+            raise Fault(404, "ERR_RUN_NOT_FOUND", "You have no finished run with that id.")
+        return bytes(row["content"])
 
     async def _change(self, scope: Scope, number: int, change: Json) -> Conversation:
         stored = self._database.conversations
@@ -112,6 +122,7 @@ class Conversations:
         for large in await self._database.messages.distinct("_id", where | {"content": None}):
             await Blobs(self._database, scope.environment).delete(large)
         await self._database.messages.delete_many(where)
+        await self._database.traces.delete_many(where)
 
 
 def _owned(scope: Scope) -> Json:
@@ -139,3 +150,14 @@ def _rows(turn: TurnEnded) -> list[Json]:
         shared | {"_id": f"{environment}.{entry.run}.{message.step}", "content": message.content}
         for message in turn.messages
     ]
+
+
+def _trace(turn: TurnEnded) -> Json:
+    event, [entry] = turn.event, turn.event.entries
+    return _inside(Scope(event.environment, entry.user), entry.conversation) | {
+        "_id": f"{event.environment}.{event.id}",
+        "run": entry.run,
+        "position": int(event.id.rpartition(".")[2]),
+        "at": datetime.fromtimestamp(entry.at, UTC),
+        "content": turn.trace,
+    }

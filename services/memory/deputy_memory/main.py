@@ -19,5 +19,6 @@ async def start(service: Service) -> None:
     await bus.serve(messages.ListMessages, patient(conversations.messages))
     await bus.serve(messages.BeginTurn, patient(conversations.begin_turn))
     await bus.serve(messages.StoreTurn, patient(conversations.end_turn))
+    await bus.serve(messages.GetTrace, patient(conversations.trace))
     await bus.consume(streams.MEMORY, [messages.TurnEnded], patient(conversations.store))
     service.checks.append(partial(database.command, "ping"))

@@ -11,4 +11,10 @@ async def _create_indexes(database: Database) -> None:
     await Blobs.create_indexes(database)
 
 
-MIGRATIONS: list[Migration] = [_create_indexes]
+async def _add_traces(database: Database) -> None:
+    await database.traces.create_index(["env", "user", "conversation"])
+    await database.traces.create_index("run")
+    await database.traces.create_index("at", expireAfterSeconds=7 * 24 * 3600)
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _add_traces]

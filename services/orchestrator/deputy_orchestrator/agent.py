@@ -1,61 +1,108 @@
 """The agent loop: ask the model, run the tools it calls, and ask again."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import partial
 
 import msgspec
 
-from deputy.chat import AssistantMessage, ChatMessage, ToolResult
-from deputy.faults import Json
-from deputy.identity import Caller
+from deputy.chat import ChatMessage, SystemMessage, ToolResult, UserMessage
+from deputy.faults import Fault, Json
 from deputy.messages.runs import Ending
-from deputy.messages.toolrunner import Tool
+from deputy.workflows.nodes.agents import Agent
+from deputy.workflows.nodes.models import Generation
+from deputy.workflows.scope import Scope
+from deputy.workflows.transcript import entry_of, message_of
 from deputy_orchestrator import notices
 from deputy_orchestrator.history import pruned, repaired, with_secrets_hidden
-from deputy_orchestrator.models.base import Backend, Prompt
-from deputy_orchestrator.run import Run
+from deputy_orchestrator.models.base import Draft, Prompt
+from deputy_orchestrator.player import Player
+from deputy_orchestrator.run import TurnOver
 
 CUT_SHORT = "ERR_CUT_SHORT: The reply was cut short, so none of its calls was run."
+NOT_OFFERED = "ERR_TOOL_NOT_FOUND: You have no tool of that name."
+EMPTY = "The model returned no content. Check its settings."
 
 
-@dataclass(frozen=True)
-class Agent:
-    instructions: Callable[[Caller, str], str]
-    tools: Callable[[Caller], Awaitable[list[Tool]]]
-    backend: Backend
-    max_rounds: int
-    max_history: int
+@dataclass
+class AgentLoop:
+    player: Player
+    scope: Scope
+    agent: Agent
 
-    async def play(self, run: Run, path: str) -> Ending:
-        options = msgspec.json.decode(run.request.options, type=Json)
+    async def play(self, instructions: str, messages: list[ChatMessage], options: Json) -> str:
+        """`options` are sampling settings and client tools, under OpenAI's names."""
+        player, aside = self.player, not self.scope.floor.speaks
+        run, settings = player.run, player.runtime.model
         # A client's own tool hides one of ours with the same name. That can only take powers away.
         clients = {tool["name"]: msgspec.json.encode(tool) for tool in options.pop("tools", ())}
-        ours = [tool.definition for tool in await self.tools(run.order.caller) if tool.name not in clients]
-        tools = [*ours, *clients.values()]
-        instructions = self.instructions(run.order.caller, run.request.instructions)
-        messages: list[ChatMessage] = repaired(notices.without_notices(run.request.messages))
+        catalog = [tool for tool in (await player.runtime.catalog()).tools if tool.name not in clients]
+        ours = [tool for tool in catalog if self._may_call(tool.name) and tool.tier <= run.order.caller.tier]
+        tools = [*(tool.definition for tool in ours), *clients.values()]
+        messages, rounds = (
+            repaired(notices.without_notices(messages)),
+            self.agent.maxRounds or settings.max_turns,
+        )
 
-        for round_number in range(self.max_rounds):
-            name = f"{path}_{round_number}"
-            reply = run.recall(name)
-            if not isinstance(reply, AssistantMessage):
-                prompt = Prompt(instructions, pruned(messages, self.max_history), tools, options)
-                reply = await run.ask_model(name, self.backend, prompt)
+        for _ in range(rounds):
+            prompt = Prompt(instructions, pruned(messages, settings.max_history), tools, options)
+            reply = await player.ask_model(
+                self.scope, partial(self._write, prompt), not aside, unique_calls=True
+            )
+            calls = [call for call in reply.calls if call.name not in clients]
+            for call in calls if reply.stop == "tool_calls" else reply.calls:
+                refusal = (
+                    CUT_SHORT if reply.stop != "tool_calls" else not self._may_call(call.name) and NOT_OFFERED
+                )
+                if refusal and not run.recall(call.id):
+                    run.journal.note(
+                        call.id, ToolResult(call.id, call.name, refusal, is_error=True), aside=aside
+                    )
             if reply.stop != "tool_calls":
-                for call in reply.calls:
-                    run.journal.note(call.id, ToolResult(call.id, call.name, CUT_SHORT, is_error=True))
-                return Ending(reply.stop)
-            if plan := await run.call_tools([call for call in reply.calls if call.name not in clients]):
-                run.notify("plan", notices.confirmation(plan))
-                return Ending(plan=plan)
+                if not aside:
+                    player.ending = Ending(reply.stop)
+                return reply.text
+            await run.call_tools(calls, aside=aside)
             if for_client := tuple(call for call in reply.calls if call.name in clients):
-                return Ending("tool_calls", client_calls=for_client)
-            messages += [
-                with_secrets_hidden(reply),
-                *filter(None, (run.recall(call.id) for call in reply.calls)),
-            ]
+                raise TurnOver(Ending("tool_calls", client_calls=for_client))
+            results = (run.recall(call.id) for call in reply.calls)
+            messages += [with_secrets_hidden(reply), *(r for r in results if isinstance(r, ToolResult))]
             if options.get("tool_choice") != "none":  # a forced call is forced once
                 options.pop("tool_choice", None)
 
-        run.notify("limit", notices.out_of_rounds(self.max_rounds))
-        return Ending("length")
+        run.notify("limit", notices.out_of_rounds(rounds))
+        raise TurnOver(Ending("length"))
+
+    def _may_call(self, name: str) -> bool:
+        return any(pattern == "*" or fnmatchcase(name, pattern) for pattern in self.agent.tools)
+
+    async def _write(self, prompt: Prompt, draft: Draft) -> None:
+        endpoints, speaks = self.player.runtime.endpoints, self.scope.floor.speaks
+        if self.agent.endpointName:
+            whole = self.agent.model_copy(update={"lastMessagesToSendInsteadOfPrompt": len(prompt.messages)})
+            call = Generation(
+                self.scope.shelf, whole, prompt.instructions, "", [*map(entry_of, prompt.messages)]
+            )
+            tools, choice = [*map(msgspec.json.decode, prompt.tools)], prompt.options.get("tool_choice")
+            streams = speaks and self.player.streams
+            await endpoints.write(
+                replace(call, tools=tools, tool_choice=choice, speaks=speaks, streams=streams), draft
+            )
+        else:
+            await endpoints.ask_default(prompt, draft)
+        draft.flush()
+        if draft.stop == "stop" and not draft.calls and not draft.text.strip():
+            raise Fault(502, "AI_EMPTY_RESPONSE", EMPTY)
+
+
+async def converse(player: Player, scope: Scope, agent: Agent, instructions: str, prompt: str) -> str:
+    context, options = scope.context, Json()
+    if agent.allowTools and scope.floor.speaks and context.tools:
+        options = {"tools": context.tools} | (
+            {"tool_choice": context.tool_choice} if context.tool_choice else {}
+        )
+    if "maxResponseSizeInTokens" in agent.model_fields_set:
+        options["max_tokens"] = agent.maxResponseSizeInTokens
+    spoken = [UserMessage(prompt)] if prompt else map(message_of, context.conversation)
+    messages: list[ChatMessage] = [m for m in spoken if not isinstance(m, SystemMessage)]
+    return await AgentLoop(player, scope, agent).play(instructions, messages, options)

@@ -1,17 +1,18 @@
 """The built-in RBAC assistant."""
 
 from datetime import datetime
+from typing import cast
 
 import msgspec
 
-from deputy.bus import Bus
-from deputy.cache import Cache
+from deputy.chat import SystemMessage
+from deputy.faults import Json
 from deputy.identity import Caller, Tier
-from deputy.messages.toolrunner import Catalog, GetCatalog, Tool
-from deputy.providers import ModelSettings
-from deputy_orchestrator.agent import Agent
-from deputy_orchestrator.engine import Workflow
-from deputy_orchestrator.models.base import Backend
+from deputy.workflows.nodes.agents import Agent
+from deputy.workflows.scope import Scope
+from deputy.workflows.transcript import message_of
+from deputy_orchestrator.agent import AgentLoop
+from deputy_orchestrator.player import Player
 
 INSTRUCTIONS = """\
 You are Deputy, an assistant for access control. You act as the signed-in user, through tools.
@@ -38,10 +39,16 @@ def instructions(caller: Caller, from_client: str) -> str:
     return "\n\n".join(filter(None, (INSTRUCTIONS, from_client, f"{who} {today}")))
 
 
-def assistant(bus: Bus, backend: Backend, settings: ModelSettings) -> Workflow:
-    catalog: Cache[None, Catalog] = Cache(lambda _: bus.ask(GetCatalog()), seconds=60)
+class Assistant(Agent, named=""):
+    """An agent that takes the client's instructions, tools and sampling settings as they come."""
 
-    async def tools(caller: Caller) -> list[Tool]:
-        return [tool for tool in (await catalog.get(None)).tools if tool.tier <= caller.tier]
-
-    return Workflow([Agent(instructions, tools, backend, settings.max_turns, settings.max_history)])
+    async def run(self, scope: Scope) -> object:
+        player = cast(Player, scope.host)
+        request, is_asked_directly = player.run.request, scope.frame.depth == 0
+        spoken = request.messages if is_asked_directly else [*map(message_of, scope.context.conversation)]
+        options = msgspec.json.decode(request.options, type=Json) if is_asked_directly else {}
+        system = "\n\n".join(message.text for message in spoken if isinstance(message, SystemMessage))
+        messages = [message for message in spoken if not isinstance(message, SystemMessage)]
+        scope.input["lastMessage"] = [[message.text] for message in messages[-1:]]
+        loop = AgentLoop(player, scope, self)
+        return await loop.play(instructions(player.run.order.caller, system), messages, options)

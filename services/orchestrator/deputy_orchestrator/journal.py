@@ -1,25 +1,41 @@
 """A run's finished steps, kept in JetStream so that any worker can replay them and go on."""
 
+import asyncio
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from deputy.bus import Bus, streams
 from deputy.chat import AssistantMessage, ToolResult, Usage
+from deputy.faults import Problem
 from deputy.messages.audit import Spend
 from deputy.messages.base import Message
 from deputy.messages.runs import Ending
 from deputy.sealing import Key
 
-Step = AssistantMessage | ToolResult
+
+class Outcome(Struct, frozen=True, tag="outcome"):
+    """Of an operation that a node performed."""
+
+    data: bytes  # JSON
+    problem: Problem | None = None
+    wrote: bool = False
+
+
+Shown = AssistantMessage | ToolResult
+Step = Shown | Outcome
 
 
 class Finish(Struct, frozen=True):
     ending: Ending
     spent: list[Spend]  # since the run last finished, so that a retried run is not charged twice
+    is_early: bool = False  # the client has its answer, and nodes remain
 
 
 class Page(Struct, frozen=True):
-    steps: dict[str, Step]
+    steps: dict[str, Shown]
     finish: Finish | None
+    asides: dict[str, Step] = {}
 
 
 class Appended(Message, frozen=True):
@@ -36,9 +52,13 @@ class Journal:
         self._bus = bus
         self._key = key
         self._address = f"{environment}.{run}"
-        self._unsaved: dict[str, Step] = {}
+        self._unsaved = Page({}, None)
+        self._saving = asyncio.Lock()
         self.position = 0
-        self.steps: dict[str, Step] = {}
+        self.usage = Usage()
+        self.steps: dict[str, Shown] = {}  # the reply, in order
+        self.asides: dict[str, Step] = {}  # the steps of nodes that do not answer the client
+        self.answer: tuple[Finish, int] | None = None  # an early finish, and its position
         self.finish: Finish | None = None
         self._spent: dict[tuple[str, str], Usage] = {}
 
@@ -50,32 +70,58 @@ class Journal:
         earlier = self._spent.get((provider, model))
         self._spent[provider, model] = earlier + usage if earlier else usage
 
-    def note(self, name: str, step: Step) -> None:
+    def note(self, name: str, step: Step, *, aside: bool = False) -> None:
         """Kept until the next save."""
-        self._unsaved[name] = step
-        self._add(name, step)
+        page = (
+            Page({}, None, {name: step}) if aside or isinstance(step, Outcome) else Page({name: step}, None)
+        )
+        self._unsaved.steps.update(page.steps)
+        self._unsaved.asides.update(page.asides)
+        self._add(page)
+
+    @property
+    def is_saved(self) -> bool:
+        return not (self._unsaved.steps or self._unsaved.asides or self._saving.locked())
 
     async def save(self, finish: Finish | None = None) -> None:
         """With nothing noted, this is a claim: it fences whoever had the run before."""
-        entry = Appended(self.position, self._key.seal(Page(self._unsaved, finish)))
-        self.position = await self._bus.append(entry, self._address, after=self.position)
-        self._unsaved, self.finish = {}, finish
+        # A node that is cancelled must not leave the journal's position in doubt.
+        await (self._append(finish) if finish else asyncio.shield(self._append(None)))
+
+    async def _append(self, finish: Finish | None) -> None:
+        async with self._saving:
+            page, self._unsaved = replace(self._unsaved, finish=finish), Page({}, None)
+            entry = Appended(self.position, self._key.seal(page))
+            try:
+                self.position = await self._bus.append(entry, self._address, after=self.position)
+            except BaseException:
+                self._unsaved = Page(
+                    page.steps | self._unsaved.steps, None, page.asides | self._unsaved.asides
+                )
+                raise
+            self._reach(finish, self.position)
 
     async def load(self) -> None:
-        pages: list[Page] = []
+        pages: list[tuple[Page, int]] = []
         at: str | int = self._address
         while at and (found := await self._bus.read(streams.JOURNAL, Appended, at)):
             entry, position = found
-            pages.append(self._key.open(entry.page, Page))
+            pages.append((self._key.open(entry.page, Page), position))
             self.position, at = max(self.position, position), entry.previous
-        for page in reversed(pages):
-            for name, step in page.steps.items():
-                self._add(name, step)
-            self.finish = page.finish
-            if page.finish:
-                self._spent = {}
+        for page, position in reversed(pages):
+            self._add(page)
+            self._reach(page.finish, position)
 
-    def _add(self, name: str, step: Step) -> None:
-        self.steps[name] = step
-        if isinstance(step, AssistantMessage) and step.model:
-            self.charge(step.provider, step.model, step.usage)
+    def _reach(self, finish: Finish | None, position: int) -> None:
+        self.finish = None if finish and finish.is_early else finish
+        if finish:
+            self._spent = {}
+            self.answer = (finish, position) if finish.is_early else self.answer
+
+    def _add(self, page: Page) -> None:
+        self.steps |= page.steps
+        self.asides |= page.asides
+        for step in (*page.steps.values(), *page.asides.values()):
+            if isinstance(step, AssistantMessage) and step.model:
+                self.usage += step.usage
+                self.charge(step.provider, step.model, step.usage)

@@ -1,13 +1,15 @@
 """What the server itself says in a chat, and how that is kept from models, which would imitate it."""
 
 import re
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from deputy.chat import AssistantMessage, ChatMessage, UserMessage
+from deputy.chat import AssistantMessage, ChatMessage, SystemMessage, UserMessage
 from deputy.codes import find_codes, read_decision
 from deputy.messages.toolrunner import Plan, Resumed
 
+M = TypeVar("M", bound=ChatMessage | SystemMessage)
 _OPENING = "This needs your confirmation."
 _CHANGED = "The data has changed since you were asked."
 _REVEAL = "To see the new password, once: "
@@ -40,12 +42,12 @@ def out_of_rounds(rounds: int) -> str:
     return f"Stopped at the limit of {rounds} model calls for one turn. Send another message to go on."
 
 
-def without_notices(messages: list[ChatMessage]) -> list[ChatMessage]:
+def without_notices(messages: list[M]) -> list[M]:
     codes = {code for message in messages for code in find_codes(message.text)}
     if not codes:
         return messages
     any_code = re.compile("|".join(codes), re.IGNORECASE)
-    kept: list[ChatMessage] = []
+    kept: list[M] = []
     for message in messages:
         if isinstance(message, UserMessage) and read_decision(message.text):
             continue

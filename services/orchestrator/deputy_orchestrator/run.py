@@ -2,23 +2,41 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 from prometheus_client import Counter, Histogram
 
 from deputy import telemetry
 from deputy.bus import Bus
-from deputy.chat import AssistantMessage, ToolCall, ToolResult
+from deputy.chat import AssistantMessage, ToolCall, ToolResult, Usage
 from deputy.faults import Fault, Problem
-from deputy.messages.runs import Asked, Listener, Request, RunEvent, RunRequested, Said, Words
-from deputy.messages.toolrunner import HoldCalls, Origin, Plan, RunCalls
+from deputy.messages.base import time_of
+from deputy.messages.runs import (
+    Asked,
+    Ended,
+    Ending,
+    Listener,
+    NodeRun,
+    Request,
+    RunEvent,
+    RunRequested,
+    Said,
+    Words,
+)
+from deputy.messages.toolrunner import HoldCalls, Origin, RunCalls
 from deputy.sealing import Key
+from deputy.workflows.scope import Floor
+from deputy_orchestrator import notices
 from deputy_orchestrator.history import with_secrets_hidden
-from deputy_orchestrator.journal import Journal, Step
-from deputy_orchestrator.models.base import Backend, Draft, Prompt
+from deputy_orchestrator.journal import Journal, Shown, Step
+from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.speaker import Speaker
 
+T = TypeVar("T")
 MODEL_SECONDS = Histogram(
     "deputy_model_call_seconds",
     "Model calls",
@@ -29,11 +47,21 @@ CANCELLED = Problem(499, "ERR_CANCELLED", "The answer was stopped before it was 
 TOKENS = Counter("deputy_model_tokens", "Tokens used", ["model", "direction"])
 
 
+@dataclass
+class TurnOver(Exception):
+    """No further node runs: the turn is now someone else's."""
+
+    ending: Ending
+
+
 class Checkpoint(Struct, frozen=True):
     """All that a later run needs to go on from a held plan."""
 
     request: Request
     steps: dict[str, Step]
+    workflow: str
+    definitions: str
+    began: int
 
 
 @dataclass
@@ -48,23 +76,54 @@ class Run:
     def __post_init__(self) -> None:
         order = self.order
         self.origin = Origin(order.caller.credential, order.run, order.workflow, order.ip, order.conversation)
+        self.workflow, self.definitions, self.began = (
+            order.workflow,
+            order.caller.definitions,
+            time_of(order.run),
+        )
+        self.asked = self.request  # which stays as it came
         self.inherited: dict[str, Step] = {}  # from the run that was held
         self.version = 0  # of the directory, after this run's last call
-        self.shown: dict[str, Step] = {}  # this run's steps, with secrets hidden
+        self.shown: dict[str, Shown] = {}  # this run's reply, with secrets hidden
+        self.secrets_in: str | None = None  # the plan that it went on from, if that made a password
+        self.trace: list[NodeRun] = []
         self.listeners = {order.listener} if order.listener else set()
-        self.is_cancelled = False
+        self.stopped: Problem | None = None
         self.draft: Draft | None = None  # the reply being written, or the one that was cut short
         self._question = self.request.messages[-1].text if self.request.messages else None
-        self._model_call: asyncio.Timeout | None = None
+        self._waits: set[asyncio.Timeout] = set()
+
+    def go_on_from(self, held: Checkpoint) -> None:
+        self.request, self.inherited = held.request, held.steps
+        self.workflow, self.definitions, self.began = held.workflow, held.definitions, held.began
+        self.origin = replace(self.origin, workflow=held.workflow)
 
     def recall(self, name: str) -> Step | None:
-        return self.journal.steps.get(name) or self.inherited.get(name)
+        return self.journal.steps.get(name) or self.journal.asides.get(name) or self.inherited.get(name)
 
-    def cancel(self) -> None:
-        """Stops the model. A tool call is never cut short."""
-        self.is_cancelled = True
-        if self._model_call and not self._model_call.expired():
-            self._model_call.reschedule(0)
+    def cancel(self, why: Problem = CANCELLED) -> None:
+        """Stops models and reads. A call that changes something is never cut short."""
+        self.stopped = self.stopped or why
+        for wait in self._waits:
+            if not wait.expired():
+                wait.reschedule(0)
+
+    def check_not_stopped(self) -> None:
+        if self.stopped:
+            raise Fault.of(self.stopped)
+
+    async def unless_stopped(self, work: Callable[[], Awaitable[T]]) -> T:
+        self.check_not_stopped()
+        wait = asyncio.timeout(None)
+        try:
+            async with wait:
+                self._waits.add(wait)
+                return await work()
+        except TimeoutError:
+            self.check_not_stopped()
+            raise
+        finally:
+            self._waits.discard(wait)
 
     def join(self, listener: Listener) -> None:
         """Brings a late listener up to date."""
@@ -73,54 +132,67 @@ class Run:
         self.listeners.add(listener)
         events: list[RunEvent] = [] if self._question is None else [Asked(self._question)]
         events += [self._said(position, step) for position, step in enumerate(self.shown.values())]
-        if self.draft and listener.live:
-            parts = ((self.draft.reasoning, True), (self.draft.text, False))
-            events += [
-                Words(len(self.journal.steps), 0, text, reasoning) for text, reasoning in parts if text
-            ]
+        events += self._words_so_far() if listener.live else []
+        if self.journal.answer and len(self.shown) == len(self.journal.steps):
+            events.append(Ended(self.journal.answer[0].ending))
         for event in events:
             self.speaker.say(listener, event, urgent=True)
 
-    async def ask_model(self, name: str, backend: Backend, prompt: Prompt) -> AssistantMessage:
-        self.draft = draft = Draft(self._on_words)
-        started, outcome = time.monotonic(), "failed"
-        with telemetry.model_span(backend.model) as span:
+    async def ask_model(
+        self, write: Callable[[Draft], Awaitable[None]], call_prefix: str, floor: Floor | None
+    ) -> AssistantMessage:
+        """With a `floor`, the words are the client's, and are held back until it is free."""
+
+        def on_words(text: str, offset: int, reasoning: bool) -> None:
+            if self.draft is not draft:
+                if not (floor and floor.is_free):
+                    return
+                self.draft = draft
+                for words in self._words_so_far():
+                    self.tell(words, urgent=True)
+            self.tell(Words(len(self.journal.steps), offset, text, reasoning), urgent=not offset)
+
+        draft, started, outcome = Draft(on_words), time.monotonic(), "failed"
+        with telemetry.model_span() as span:
             try:
-                await self._unless_cancelled(backend, prompt, draft)
-                reply = draft.finished(prompt, backend, f"call_{self.order.run}_{name}")
-                if reply.stop == "stop" and not reply.text.strip():
-                    raise Fault(
-                        502, "AI_EMPTY_RESPONSE", "The model returned no content. Check the AI_* settings."
-                    )
+                await self.unless_stopped(lambda: write(draft))
+                reply = draft.finished(call_prefix)
+                if floor:
+                    await floor.wait()
                 outcome = "ok"
             finally:
-                MODEL_SECONDS.labels(backend.model, outcome).observe(time.monotonic() - started)
+                MODEL_SECONDS.labels(draft.model, outcome).observe(time.monotonic() - started)
+                spent = draft.spent() if draft.accepted else Usage()
+                telemetry.record_reply(span, draft.provider, draft.model, spent.input, spent.output)
                 if draft.accepted:
-                    spent = draft.spent(prompt)
-                    TOKENS.labels(backend.model, "input").inc(spent.input)
-                    TOKENS.labels(backend.model, "output").inc(spent.output)
-                    telemetry.record_reply(span, backend.provider, spent.input, spent.output)
+                    TOKENS.labels(draft.model, "input").inc(spent.input)
+                    TOKENS.labels(draft.model, "output").inc(spent.output)
                     if outcome != "ok":
-                        self.journal.charge(backend.provider, backend.model, spent)
-        self.draft = None
-        self.journal.note(name, reply)
-        if reply.calls:  # a call is journalled before it is sent
-            await self.save()
+                        self.journal.charge(draft.provider, draft.model, spent)
+        if floor:
+            self.draft = None
         return reply
 
-    async def call_tools(self, calls: list[ToolCall]) -> Plan | None:
-        """Afterwards each call has a result, unless the gate has made a plan of some."""
+    async def call_tools(self, calls: list[ToolCall], *, aside: bool) -> None:
+        """Afterwards each call has a result. If the gate makes a plan of some, the turn is over."""
         while missing := [call for call in calls if not self.recall(call.id)]:
+            await self.save_if_needed()
             ran = await self.bus.ask(RunCalls(self.origin, missing))
             self.version = ran.version
             for result in ran.results:
-                self.journal.note(result.call_id, result)
+                self.journal.note(result.call_id, result, aside=aside)
             self.show_steps()
             if held := missing[len(ran.results) :]:
-                checkpoint = self.key.seal(Checkpoint(self.request, self.inherited | self.journal.steps))
-                if plan := await self.bus.ask(HoldCalls(self.origin, held, checkpoint)):
-                    return plan
-        return None
+                steps = self.inherited | self.journal.asides | self.journal.steps
+                checkpoint = Checkpoint(self.request, steps, self.workflow, self.definitions, self.began)
+                if plan := await self.bus.ask(HoldCalls(self.origin, held, self.key.seal(checkpoint))):
+                    self.notify("plan", notices.confirmation(plan))
+                    raise TurnOver(Ending(plan=plan))
+
+    async def save_if_needed(self) -> None:
+        """A call is journalled before it is sent, with all that led to it."""
+        if not self.journal.is_saved:
+            await self.save()
 
     def notify(self, name: str, text: str) -> None:
         """Adds a message in the server's own voice."""
@@ -141,23 +213,12 @@ class Run:
             if listener.live or not isinstance(event, Words):
                 self.speaker.say(listener, event, urgent=urgent)
 
-    def _said(self, position: int, step: Step) -> Said:
+    def _said(self, position: int, step: Shown) -> Said:
         return Said(position, step, self._call_of(step) if isinstance(step, ToolResult) else None)
 
-    async def _unless_cancelled(self, backend: Backend, prompt: Prompt, draft: Draft) -> None:
-        try:
-            async with asyncio.timeout(None) as self._model_call:
-                if not self.is_cancelled:
-                    return await backend.write(prompt, draft)
-        except TimeoutError:
-            if not self.is_cancelled:
-                raise
-        finally:
-            self._model_call = None
-        raise Fault.of(CANCELLED)
-
-    def _on_words(self, text: str, offset: int, reasoning: bool) -> None:
-        self.tell(Words(len(self.journal.steps), offset, text, reasoning), urgent=not offset)
+    def _words_so_far(self) -> list[Words]:
+        parts = ((self.draft.reasoning, True), (self.draft.text, False)) if self.draft else ()
+        return [Words(len(self.journal.steps), 0, text, reasoning) for text, reasoning in parts if text]
 
     def _call_of(self, result: ToolResult) -> ToolCall | None:
         for step in reversed([*self.inherited.values(), *self.journal.steps.values()]):

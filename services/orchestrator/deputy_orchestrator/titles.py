@@ -1,12 +1,14 @@
 """Names a conversation from its transcript."""
 
-from dataclasses import dataclass
+from functools import partial
+from typing import cast
 
-from deputy.chat import UserMessage
-from deputy.messages.runs import Ending
+from deputy.chat import SystemMessage, UserMessage
+from deputy.workflows.node import Node
+from deputy.workflows.scope import Scope
 from deputy_orchestrator import notices
-from deputy_orchestrator.models.base import Backend, Prompt
-from deputy_orchestrator.run import Run
+from deputy_orchestrator.models.base import Prompt
+from deputy_orchestrator.player import Player
 
 INSTRUCTIONS = """\
 You are given the start of a conversation. Reply with a title for it and nothing else: at most 8 words, \
@@ -14,16 +16,14 @@ or 12 characters in Chinese or Japanese, in the conversation's language. Do not 
 MAX_CHARACTERS = 8000
 
 
-@dataclass(frozen=True)
-class Title:
-    backend: Backend
-
-    async def play(self, run: Run, path: str) -> Ending:
-        if not run.recall(path):
-            spoken = (m for m in notices.without_notices(run.request.messages) if m.text)
-            lines = (f"{'User' if isinstance(m, UserMessage) else 'Assistant'}: {m.text}" for m in spoken)
-            transcript = UserMessage("\n".join(lines)[:MAX_CHARACTERS])
-            await run.ask_model(
-                path, self.backend, Prompt(INSTRUCTIONS, [transcript], (), {}, thinking=False)
-            )
-        return Ending()
+class Title(Node, named=""):
+    async def run(self, scope: Scope) -> object:
+        player = cast(Player, scope.host)
+        said = [m for m in player.run.request.messages if not isinstance(m, SystemMessage)]
+        spoken = (m for m in notices.without_notices(said) if m.text)
+        lines = (f"{'User' if isinstance(m, UserMessage) else 'Assistant'}: {m.text}" for m in spoken)
+        prompt = Prompt(
+            INSTRUCTIONS, [UserMessage("\n".join(lines)[:MAX_CHARACTERS])], (), {}, thinking=False
+        )
+        write = partial(player.runtime.endpoints.ask_default, prompt)
+        return (await player.ask_model(scope, write, True, unique_calls=False)).text

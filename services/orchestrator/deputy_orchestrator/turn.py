@@ -1,43 +1,53 @@
-"""A turn from start to end: gather its context, play the workflow, and report how it went."""
+"""A turn from start to end: gather its context, and play what it names."""
 
 import asyncio
 import logging
 import time
 from contextlib import suppress
-from itertools import takewhile
 
+import msgspec
 from msgspec.structs import replace
-from prometheus_client import Counter
 
 from deputy import telemetry
 from deputy.bus import Bus, Conflict
-from deputy.chat import AssistantMessage, ChatMessage, Stop, ToolResult, Usage
-from deputy.faults import INTERNAL, Fault, Unavailable
-from deputy.messages.audit import Log, audited
-from deputy.messages.memory import BeginTurn, SealedMessage, StoreTurn, TurnEnded
-from deputy.messages.runs import TITLE, Ended, Ending, IsRunning, Listener, Request
+from deputy.chat import ChatMessage
+from deputy.faults import INTERNAL, Fault, Json, Unavailable
+from deputy.messages.memory import BeginTurn
+from deputy.messages.runs import Ending, IsRunning, Listener
 from deputy.messages.toolrunner import ResumePlan
-from deputy_orchestrator import notices
-from deputy_orchestrator.engine import Workflow
-from deputy_orchestrator.journal import Finish
-from deputy_orchestrator.run import CANCELLED, Checkpoint, Run
+from deputy.workflows.config import Profile
+from deputy.workflows.library import Shelf
+from deputy.workflows.scope import Context, Floor, Frame
+from deputy_orchestrator import intake, notices
+from deputy_orchestrator.built_in import BUILT_IN
+from deputy_orchestrator.choosing import play_model
+from deputy_orchestrator.host import Host
+from deputy_orchestrator.player import over_budget
+from deputy_orchestrator.run import Checkpoint, Run, TurnOver
+from deputy_orchestrator.runtime import Runtime
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.3
 LOST_SECONDS = 60  # far longer than it takes for a dead worker's run to be taken over
-TURNS = Counter("deputy_turns", "Turns finished", ["workflow", "outcome"])
+_NO_PROFILE = Profile()
 
 
-async def play(run: Run, workflow: Workflow, history: int) -> Ending:
+async def play(run: Run, runtime: Runtime) -> Ending:
     """Every failure becomes an ending, so that no client is left waiting."""
+    seconds = runtime.settings.run_seconds
+    late = over_budget(f"{seconds:g} seconds", "DEPUTY_RUN_SECONDS")
+    timer = asyncio.get_running_loop().call_later(seconds, run.cancel, late)
     try:
         with telemetry.agent_span(run.order.workflow):
-            if run.order.conversation is not None:
-                await _take_turn(run, run.order.conversation, history)
-            if run.request.resumes:
-                return await _resume(run, workflow)
-            run.show_steps()
-            return await workflow.play(run)
+            if run.order.conversation is not None and not run.journal.answer:
+                await _take_turn(run, run.order.conversation, runtime.model.max_history)
+            try:
+                if run.request.resumes:
+                    await _resume(run)
+                run.show_steps()
+                return await _play(run, runtime)
+            except TurnOver as over:
+                return over.ending
     except Conflict:
         raise
     except Fault as fault:
@@ -45,55 +55,8 @@ async def play(run: Run, workflow: Workflow, history: int) -> Ending:
     except Exception:
         log.exception("Run %s failed", run.order.run)
         return Ending(problem=INTERNAL)
-
-
-async def finish(run: Run, ending: Ending) -> Finish:
-    steps = run.journal.steps.values()
-    usage = sum((step.usage for step in steps if isinstance(step, AssistantMessage)), Usage())
-    wrote = any(isinstance(step, ToolResult) and step.wrote for step in steps)
-    if wrote and (problem := ending.problem):
-        message = f"{problem.message} Changes made earlier in this turn still stand."
-        ending = replace(ending, problem=replace(problem, message=message))
-    ending = replace(ending, usage=usage, wrote=wrote, version=run.version)
-    await run.journal.save(finished := Finish(ending, run.journal.spent))
-    TURNS.labels(run.order.workflow, _outcome(ending)).inc()
-    return finished
-
-
-async def report(run: Run, asked: Request, finished: Finish) -> None:
-    """Safe to repeat. The client hears of the end only once the turn is on the record."""
-    order, ending = run.order, finished.ending
-    run.show_steps()
-    question = [*takewhile(lambda m: not isinstance(m, AssistantMessage), reversed(asked.messages))][::-1]
-    steps: dict[str, ChatMessage] = {f"asked_{n}": message for n, message in enumerate(question)} | run.shown
-    if (problem := ending.problem) and order.conversation is not None:
-        stop: Stop = "aborted" if problem == CANCELLED else "error"
-        steps["unfinished"] = AssistantMessage(
-            run.draft.text if run.draft else "", stop=stop, error=problem.message
-        )
-    messages = [SealedMessage(name, run.key.seal(message)) for name, message in steps.items()]
-    event = audited(
-        f"{order.run}.{run.journal.position}",
-        order.caller,
-        run.key,
-        {"outcome": _outcome(ending), "error": ending.problem},
-        log=Log.TURNS,
-        action="CHAT",
-        resource=order.workflow,
-        status=ending.problem.status if ending.problem else 200,
-        ip=order.ip,
-        agent=order.workflow,
-        run=order.run,
-        plan=ending.plan.id if ending.plan else None,
-        conversation=order.conversation,
-        spent=tuple(finished.spent),
-    )
-    # A title's transcript is not kept, or it would outlive its conversation.
-    is_kept_alone = order.conversation is None and order.workflow != TITLE
-    await run.bus.publish(TurnEnded(event, messages if is_kept_alone else []), event.environment, id=event.id)
-    if order.conversation is not None:
-        await run.bus.ask(StoreTurn(TurnEnded(event, messages)))
-    run.tell(Ended(ending), urgent=True)
+    finally:
+        timer.cancel()
 
 
 async def is_running(bus: Bus, run: str, listener: Listener | None = None) -> bool:
@@ -106,42 +69,52 @@ async def _take_turn(run: Run, conversation: int, limit: int) -> None:
     """Waits for the conversation's earlier turns, then puts its history before the question."""
     begin, last_seen = BeginTurn(run.order.caller.scope, conversation, run.order.run, limit), time.monotonic()
     while isinstance(answer := await run.bus.ask(begin), str):
-        if run.is_cancelled:
-            raise Fault.of(CANCELLED)
+        run.check_not_stopped()
         if await is_running(run.bus, answer):
             last_seen = time.monotonic()
         elif time.monotonic() - last_seen > LOST_SECONDS:
             begin, last_seen = replace(begin, lost=answer), time.monotonic()
         await asyncio.sleep(POLL_SECONDS)
     earlier: list[ChatMessage] = [run.key.open(message, ChatMessage) for message in answer]  # type: ignore[arg-type]
-    run.request = replace(run.request, messages=earlier + run.request.messages)
+    run.request = replace(run.request, messages=[*earlier, *run.request.messages])
 
 
-async def _resume(run: Run, workflow: Workflow) -> Ending:
+async def _play(run: Run, runtime: Runtime) -> Ending:
+    request, host = run.request, Host(run, runtime)
+    library = await runtime.libraries.get((run.order.caller.environment, run.definitions))
+    is_built_in = run.workflow in BUILT_IN
+    shelf = (
+        Shelf(library, "", "", _NO_PROFILE) if is_built_in else library.shelf(run.workflow.partition(":")[0])
+    )
+    if intake.is_intercepted(request, shelf.profile):
+        run.notify("intercepted", intake.NO_TOOLS)
+        return Ending()
+    context = Context(host, shelf, [], request.discussion)
+    if request.is_side_task or not is_built_in:  # built-in workflows read the request itself
+        options = msgspec.json.decode(request.options, type=Json)
+        context.conversation = intake.conversation_of(request, shelf.profile)
+        context.tools, context.tool_choice = options.get("tools", ()), options.get("tool_choice")
+    await play_model(host, run.workflow, library, Frame(context, floor=Floor(speaks=True)))
+    return host.ending
+
+
+async def _resume(run: Run) -> None:
     try:
         resumed = await run.bus.ask(ResumePlan(run.origin, run.request.resumes or ""))
     except Fault as fault:
         if not fault.problem.code.startswith("ERR_PLAN_"):
             raise
         run.notify("decision", fault.problem.message)
-        return Ending()
+        raise TurnOver(Ending()) from None
     if resumed.status == "pending":
         run.notify("plan", notices.confirmation(resumed.plan, again=True))
-        return Ending(plan=resumed.plan)
+        raise TurnOver(Ending(plan=resumed.plan))
     if not resumed.checkpoint:
         raise Fault(
             410, "ERR_PLAN_GONE", f"The action is {resumed.status}, but too long ago to carry on from."
         )
-    checkpoint = run.key.open(resumed.checkpoint, Checkpoint)
-    run.request, run.inherited, run.version = checkpoint.request, checkpoint.steps, resumed.version
+    run.go_on_from(run.key.open(resumed.checkpoint, Checkpoint))
+    run.version, run.secrets_in = resumed.version, resumed.plan.id if resumed.has_secrets else None
     if text := notices.outcome(resumed):
         run.notify("decision", text)
         await run.save()
-    run.show_steps()
-    return replace(await workflow.play(run), secrets_in=resumed.plan.id if resumed.has_secrets else None)
-
-
-def _outcome(ending: Ending) -> str:
-    if ending.problem:
-        return "cancelled" if ending.problem.status == 499 else "failed"
-    return "held" if ending.plan else ending.stop

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from deputy.bus import Bus, Conflict
+from deputy.bus import Conflict
 from deputy.faults import Problem
 from deputy.keys import borrowed_keys
 from deputy.messages.runs import (
@@ -17,10 +17,10 @@ from deputy.messages.runs import (
     RunRequested,
     StopRun,
 )
-from deputy_orchestrator import turn
-from deputy_orchestrator.engine import Workflow
+from deputy_orchestrator import reporting, turn
 from deputy_orchestrator.journal import Journal
 from deputy_orchestrator.run import Run
+from deputy_orchestrator.runtime import Runtime
 from deputy_orchestrator.speaker import Speaker
 from deputy_orchestrator.turn import POLL_SECONDS, is_running
 
@@ -28,20 +28,14 @@ MAX_DELIVERIES = 10
 RETURN_SECONDS = 5  # how long a conversation's turn goes on unheard, so that a reloaded page can find it
 REMEMBER_SECONDS = 600
 KEEPS_CRASHING = Problem(500, "ERR_SERVER_ERROR", "This turn was interrupted too many times to go on.")
-NOT_CONFIGURED = Problem(
-    503,
-    "AI_NOT_CONFIGURED",
-    "No model is set up. Set AI_MODEL with AI_API_KEY or AI_BASE_URL, or pass --local-model.",
-)
 
 
 class Worker:
-    def __init__(self, bus: Bus, speaker: Speaker, workflows: dict[str, Workflow], history: int) -> None:
-        self._bus = bus
+    def __init__(self, runtime: Runtime, speaker: Speaker) -> None:
+        self._runtime = runtime
+        self._bus = runtime.bus
         self._speaker = speaker
-        self._workflows = workflows
-        self._history = history
-        self._keys = borrowed_keys(bus)
+        self._keys = borrowed_keys(runtime.bus)
         self._running: dict[str, Run] = {}
         self._heard: dict[ListenerLeft | StopRun, float] = {}  # either may come while the run is still queued
 
@@ -72,9 +66,9 @@ class Worker:
             run = Run(order, request, key, journal, self._bus, self._speaker)
             if may_have_begun:
                 await journal.load()
-            if order.only_watches and journal.finish:
+            if order.only_watches and (finish := journal.answer[0] if journal.answer else journal.finish):
                 run.show_steps()
-                return run.tell(Ended(journal.finish.ending), urgent=True)
+                return run.tell(Ended(finish.ending), urgent=True)
             if not order.only_watches and order.run not in self._running:
                 with suppress(Conflict):
                     return await self._own(run, delivery, claim=may_have_begun)
@@ -82,25 +76,25 @@ class Worker:
         return None
 
     async def _own(self, run: Run, delivery: int, *, claim: bool) -> None:
-        order, request, finished = run.order, run.request, run.journal.finish
+        order, finished = run.order, run.journal.finish
         self._running[order.run] = run
         try:
+            await reporting.report_answer(run)
             # Sending a request again is how a client asks for a failed turn to be tried again.
-            if not finished or (finished.ending.problem and order.resent and delivery == 1):
+            is_retry = order.resent and delivery == 1 and not run.journal.answer
+            if not finished or (finished.ending.problem and is_retry):
                 self._cancel_if_unwanted(run)
                 if claim:
                     await run.journal.save()
-                finished = await turn.finish(run, await self._play(run, delivery))
-            await turn.report(run, request, finished)
+                finished = await reporting.finish(run, await self._play(run, delivery))
+            await reporting.report(run, finished)
         finally:
             del self._running[order.run]
 
     async def _play(self, run: Run, delivery: int) -> Ending:
         if delivery > MAX_DELIVERIES:
             return Ending(problem=KEEPS_CRASHING)
-        if workflow := self._workflows.get(run.order.workflow):
-            return await turn.play(run, workflow, self._history)
-        return Ending(problem=NOT_CONFIGURED)
+        return await turn.play(run, self._runtime)
 
     def _left_at(self, listener: Listener | None) -> float | None:
         return self._heard.get(ListenerLeft(listener.inbox, listener.id)) if listener else None
@@ -108,9 +102,9 @@ class Worker:
     def _cancel_if_unwanted(self, run: Run) -> None:
         """A run that was begun with no listener needs none."""
         order, left = run.order, [self._left_at(listener) or 0 for listener in run.listeners]
-        if StopRun(order.run) in self._heard:
+        if StopRun(order.run, order.caller.scope) in self._heard:
             run.cancel()
-        elif order.listener and all(left):
+        elif order.listener and all(left) and not run.journal.answer:
             wait = max(left) + RETURN_SECONDS - time.monotonic()
             if order.conversation is None or wait <= 0:
                 run.cancel()

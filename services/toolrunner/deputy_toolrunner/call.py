@@ -86,7 +86,7 @@ class Call:
             f"{self.id}.{status}",
             caller,
             key,
-            redact_json(self.arguments),
+            redact_json(self.arguments, operation.hides if operation else ()),
             msgspec.json.encode(problem) if problem else outcome.data if origin or self.writes else b"null",
             log=Log.TOOLS if origin else Log.CONSOLE,
             action=operation.methods[0] if operation else "CALL",

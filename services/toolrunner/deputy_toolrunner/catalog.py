@@ -25,6 +25,7 @@ _FEATURES = (
     "identity.login",
     "identity.api_keys",
     "identity.environments",
+    "definitions.applying",
     "gate.pending_actions",
 )
 

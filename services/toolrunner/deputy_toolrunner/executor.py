@@ -3,6 +3,7 @@
 import asyncio
 from itertools import groupby
 
+from msgspec.structs import replace
 from prometheus_client import Counter
 
 from deputy.cache import Cache
@@ -12,6 +13,7 @@ from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
 from deputy.messages.toolrunner import Perform, Performed, Ran, RunCalls
 from deputy.telemetry import tool_span
 from deputy_toolrunner.call import Call, Result
+from deputy_toolrunner.definitions.store import digest_in_force
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.gate.risk import is_risky
 from deputy_toolrunner.identity.credentials import identify
@@ -31,13 +33,16 @@ class Held(Exception):
 class Executor:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._callers: Cache[tuple[Credential, int], Caller] = Cache(
-            lambda key: identify(Directory(ledger.database, key[0].environment), key[0]), seconds=60
-        )
+        self._callers: Cache[tuple[Credential, int], Caller] = Cache(lambda key: self._look_up(key[0]), 60)
 
     async def identify(self, credential: Credential) -> Caller:
         version = await self._ledger.version(credential.environment)
         return (await self._callers.get((credential, version))).unless_expired()
+
+    async def _look_up(self, credential: Credential) -> Caller:
+        database, environment = self._ledger.database, credential.environment
+        caller = await identify(Directory(database, environment), credential)
+        return replace(caller, definitions=await digest_in_force(database, environment))
 
     async def perform(self, request: Perform) -> Performed:
         call = Call(request.id, request.operation, request.arguments, request.ip)

@@ -9,8 +9,10 @@ from deputy.sealing import Keyring
 from deputy.service import Service
 from deputy.settings import ToolrunnerSettings
 from deputy.tasks import Tasks
+from deputy.workflows.snapshot import Snapshot
 from deputy_toolrunner import outbox
 from deputy_toolrunner.catalog import build_catalog
+from deputy_toolrunner.definitions import store
 from deputy_toolrunner.executor import Executor
 from deputy_toolrunner.gate.deciding import expire_overdue, resume
 from deputy_toolrunner.gate.holding import hold
@@ -49,6 +51,11 @@ async def start(service: Service) -> None:
     async def resume_plan(request: messages.ResumePlan) -> messages.Resumed:
         return await resume(ledger, request, await executor.identify(request.origin.credential))
 
+    async def get_definitions(request: messages.GetDefinitions) -> Snapshot:
+        return await store.load(ledger, request.environment, request.digest)
+
+    await bus.serve(messages.GetDefinitions, patient(get_definitions))
+    await bus.serve(messages.SetDefinitions, patient(partial(store.set_from_host, ledger)))
     await bus.serve(messages.GetCatalog, get_catalog)
     await bus.serve(messages.LendKey, patient(lend_key))
     await bus.serve(messages.Identify, patient(identify))

@@ -69,6 +69,7 @@ class Operation:
     is_logged: bool  # when called through its route; a tool call always is
     arguments: type[Arguments]
     handler: Handler
+    hides: tuple[str, ...] = ()  # arguments that the log leaves out, besides those named as secrets
 
     @cached_property
     def schema(self) -> Json:
@@ -98,13 +99,14 @@ def operation(
     tool: bool = False,
     logged: bool = True,
     name: str = "",
+    hides: tuple[str, ...] = (),
 ) -> Callable[[Handler], Handler]:
     def declare(handler: Handler) -> Handler:
         *methods, path = route.split()
         called, description = name or handler.__name__, " ".join((inspect.getdoc(handler) or "").split())
         arguments = next(iter(get_type_hints(handler).values()))
         OPERATIONS[called] = Operation(
-            called, description, tuple(methods), path, needs, effect, tool, logged, arguments, handler
+            called, description, tuple(methods), path, needs, effect, tool, logged, arguments, handler, hides
         )
         return handler
 

@@ -167,12 +167,17 @@ class Bus:
 
     # Questions
 
-    async def ask(self, question: Question[A], address: str = "", *, patience: float = PATIENCE) -> A:
-        """Raises the answerer's Fault, or Unavailable if nobody answers within `patience` seconds."""
+    async def ask(
+        self, question: Question[A], address: str = "", *, patience: float = PATIENCE, takes: float = 0
+    ) -> A:
+        """Raises the answerer's Fault, or Unavailable if nobody answers within `patience` seconds.
+
+        An answer that `takes` long is given that much more time before the question is put again.
+        """
         subject = _subject(question, address)
 
         async def attempt(wait: float) -> Answer:
-            reply = await self._connection.request(subject, await self._wire.pack(question), wait)
+            reply = await self._connection.request(subject, await self._wire.pack(question), wait + takes)
             answer, envelope = await self._wire.unpack(reply.data, [Answer])
             await self._wire.release(envelope)
             return answer

@@ -10,6 +10,8 @@ HOUR = 3600
 ACK_SECONDS = 5
 PAYLOADS = "payloads"
 REQUESTS = "requests"
+LEASES = "leases"
+LEASE_SECONDS = 8
 _NAME_IN_USE = 10058
 
 
@@ -56,4 +58,5 @@ async def declare(jetstream: JetStreamContext) -> None:
         )
         await jetstream.add_consumer(queue.stream, config)
     await jetstream.create_key_value(bucket=REQUESTS, ttl=HOUR)
+    await jetstream.create_key_value(bucket=LEASES, ttl=LEASE_SECONDS)
     await jetstream.create_object_store(PAYLOADS, ttl=14 * 24 * HOUR)

@@ -27,3 +27,7 @@ class Ping(Question[bool], frozen=True):
 def new_id() -> str:
     """Starts with the time, which keeps database indexes appending."""
     return f"{int(time.time()):08x}{secrets.token_hex(8)}"
+
+
+def time_of(id: str) -> int:
+    return int(id[:8], 16)

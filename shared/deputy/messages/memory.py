@@ -19,6 +19,16 @@ class TurnEnded(Message, frozen=True):
 
     event: Audited
     messages: list[SealedMessage]
+    trace: bytes = b""  # sealed
+
+
+class GetTrace(Question[bytes], frozen=True):
+    """Answered with a sealed Trace."""
+
+    subject = "ask.memory.trace"
+
+    scope: Scope
+    run: str
 
 
 class Conversation(Struct, frozen=True):

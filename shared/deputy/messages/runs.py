@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from deputy.chat import AssistantMessage, ChatMessage, Stop, ToolCall, ToolResult, Usage
+from deputy.chat import AssistantMessage, ChatMessage, Stop, SystemMessage, ToolCall, ToolResult, Usage
 from deputy.codes import Decision
-from deputy.faults import Problem
-from deputy.identity import Caller
+from deputy.faults import Fault, Problem
+from deputy.identity import Caller, Scope
 from deputy.messages.base import Message, Question
 from deputy.messages.toolrunner import Plan
 
@@ -16,10 +16,12 @@ TITLE = "deputy.title"  # Deputy's own, and not offered as a model
 class Request(Struct, frozen=True, omit_defaults=True):
     """What a run was asked. It travels and rests sealed."""
 
-    messages: list[ChatMessage] = []
-    instructions: str = ""  # the client's system text
+    messages: list[ChatMessage | SystemMessage] = []
     options: bytes = b"{}"  # JSON: sampling settings and client tools, under OpenAI's names
     resumes: Decision | str | None = None  # a plan to decide, or the id of a decided one
+    discussion: str = ""
+    is_prompt: bool = False  # it came as one text to complete, not as a chat
+    is_side_task: bool = False  # a front end's own, such as a title: it gets one plain model call
 
 
 class Listener(Struct, frozen=True, array_like=True):
@@ -100,6 +102,7 @@ class StopRun(Message, frozen=True):
     subject = "tell.stop"
 
     run: str
+    scope: Scope  # only its owner may stop a run
 
 
 class IsRunning(Question[bool], frozen=True):
@@ -111,10 +114,87 @@ class IsRunning(Question[bool], frozen=True):
     listener: Listener | None = None
 
 
+class Model(Struct, frozen=True, omit_defaults=True):
+    """An agent or a workflow, as clients name it."""
+
+    name: str
+    is_listed: bool = True
+    refusal: Problem | None = None  # why this caller cannot use it now
+    context: int | None = None  # tokens, if its responder's endpoint says
+
+
 class Offer(Struct, frozen=True):
-    workflows: list[str]
-    not_configured: Problem | None
+    """What one caller may ask for."""
+
+    models: dict[str, Model]  # by lower-case name
+    profiles: list[str] = []
+    embedders: list[str] = []
+
+    @property
+    def listed(self) -> list[Model]:
+        return [model for model in self.models.values() if model.is_listed]
+
+    def resolve(self, given: str) -> Model:
+        """With one profile, any other name means its own workflow. With several, a name starts with one."""
+        name = given.strip().lower().removesuffix(":latest")
+        profile = self.profiles[0] if len(self.profiles) == 1 else name.partition(":")[0]
+        tried = (
+            [name, f"{profile}:{name.rpartition(':')[2]}", profile] if profile in self.profiles else [name]
+        )
+        if found := next((self.models[name] for name in tried if name in self.models), None):
+            return found
+        choices = ", ".join(model.name for model in self.listed)
+        message = f"There is no model {given[:100]!r}. Choose from: {choices}."
+        raise Fault(404, "model_not_found", message, field="model")
+
+    def usable(self, given: str) -> Model:
+        if refusal := (model := self.resolve(given)).refusal:
+            raise Fault.of(refusal)
+        return model
 
 
 class GetOffer(Question[Offer], frozen=True):
     subject = "ask.orchestrator.offer"
+
+    caller: Caller
+
+
+class Embedded(Struct, frozen=True):
+    model: str  # the embedder's name in the offer
+    vectors: list[bytes]  # little-endian 32-bit floats
+    tokens: int
+
+
+class Embed(Question[Embedded], frozen=True):
+    subject = "ask.orchestrator.embed"
+
+    id: str
+    caller: Caller
+    ip: str
+    model: str  # an embedding endpoint's name, or its model's
+    texts: list[str]
+    dimensions: int | None = None
+
+
+class NodeRun(Struct, frozen=True, omit_defaults=True):
+    """One node in a run's trace."""
+
+    path: str
+    workflow: str
+    type: str
+    title: str
+    input: dict[str, str]
+    output: str | None
+    error: str | None
+    start: float  # seconds into the run
+    seconds: float
+    usage: Usage
+
+
+class Trace(Struct, frozen=True):
+    model: str
+    outcome: str
+    error: Problem | None
+    began: int
+    usage: Usage
+    nodes: list[NodeRun]

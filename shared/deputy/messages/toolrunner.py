@@ -9,6 +9,7 @@ from deputy.chat import ToolCall, ToolResult
 from deputy.codes import Decision
 from deputy.identity import Caller, Credential, Scope, Tier
 from deputy.messages.base import Message, Question
+from deputy.workflows.snapshot import Snapshot
 
 
 class LendKey(Question[bytes], frozen=True):
@@ -122,6 +123,34 @@ class RunCalls(Question[Ran], frozen=True):
 
     origin: Origin
     calls: list[ToolCall]
+
+
+class RunStep(Question[bytes], frozen=True):
+    """An operation that an author wrote as a workflow node, so no gate holds it. Answered with JSON."""
+
+    subject = "ask.toolrunner.step"
+
+    origin: Origin
+    id: str  # the same in every replay
+    operation: str
+    arguments: str  # JSON
+    definitions: str  # the digest of those that the run plays
+
+
+class GetDefinitions(Question[Snapshot], frozen=True):
+    subject = "ask.toolrunner.definitions"
+
+    environment: str
+    digest: str
+
+
+class SetDefinitions(Question[None], frozen=True):
+    """From the host, for the default environment. No HTTP route leads here."""
+
+    subject = "ask.toolrunner.configure"
+
+    id: str
+    snapshot: Snapshot | None  # none withdraws what the host set before
 
 
 class Plan(Struct, frozen=True):

@@ -47,7 +47,7 @@ async def ask(backend, messages=(QUESTION,), tools=(), thinking=True, draft=None
     prompt = Prompt("Be brief.", list(messages), tools, options, thinking)
     draft = draft or Draft(lambda *_: None)
     await backend.write(prompt, draft)
-    reply = draft.finished(prompt, backend, f"call_{'f' * 24}_{'outer.inner/' * 4}{next(_rounds)}")
+    reply = draft.finished(f"call_{'f' * 24}_{'outer.inner/' * 4}{next(_rounds)}")
     return msgpack.decode(msgpack.encode(reply), type=AssistantMessage)
 
 

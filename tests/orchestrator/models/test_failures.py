@@ -123,7 +123,7 @@ async def test_cancelling_hangs_up_and_what_was_spent_is_estimated(provider, api
         await heard.wait()
         writing.cancel()
         await provider.hung_up.wait()
-    spent = draft.spent(prompt)
+    spent = draft.spent()
     assert draft.accepted
     assert (spent.estimated, spent.input > 0, spent.output, spent.cost > 0) == (True, True, 1, True)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from deputy.chat import AssistantMessage, ChatMessage, Image, ToolCall, ToolResult, UserMessage
+from deputy.chat import AssistantMessage, ChatMessage, Image, SystemMessage, ToolCall, ToolResult, UserMessage
 from deputy.codes import read_decision
 from deputy.faults import Json, bad_argument
 from deputy.messages.runs import Request
@@ -95,22 +95,19 @@ class Completion(Struct):
     parallel_tool_calls: bool | None = None
 
     def as_request(self) -> Request:
-        system, messages = [], []
-        for position, message in enumerate(self.messages):
-            if message.role in ("system", "developer"):
-                system.append(message.text)
-            else:
-                messages.append(_neutral(message, position))
+        messages = [_neutral(message, position) for position, message in enumerate(self.messages)]
         options = {name: getattr(self, name) for name in _FORWARDED}
         options["max_tokens"] = self.max_completion_tokens or self.max_tokens
         options["tools"] = [tool.function for tool in self.tools] if self.tools else None
         given = msgspec.json.encode({name: value for name, value in options.items() if value is not None})
-        last = messages[-1] if messages else None
+        last = next((m for m in reversed(messages) if not isinstance(m, SystemMessage)), None)
         decision = read_decision(last.text) if isinstance(last, UserMessage) else None
-        return Request(messages, "\n\n".join(system), given, decision)
+        return Request(messages, given, decision)
 
 
-def _neutral(message: Message, position: int) -> ChatMessage:
+def _neutral(message: Message, position: int) -> ChatMessage | SystemMessage:
+    if message.role in ("system", "developer"):
+        return SystemMessage(message.text)
     if message.role == "user":
         return UserMessage(message.text, message.images)
     if message.role == "assistant":

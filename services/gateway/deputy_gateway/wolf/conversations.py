@@ -52,7 +52,7 @@ class ConversationRoutes:
         if not (action := _ACTIONS.get(f"{request.method} {name}")):
             raise no_such_path(request)
         if action in (Visit.chat, Visit.auto_rename):
-            await turns.require_model()
+            (await turns.offer(caller)).usable(runs.ASSISTANT)
         body = await read_body(request)
         given = typed(parse_arguments(request, body), Arguments)
         answer = await action(Visit(turns, request, body, given, caller, await turns.keys.get(caller.scope)))
@@ -99,7 +99,7 @@ class Visit:
     async def stop(self) -> Json:
         active = (await self._conversation()).turns
         for run in active:
-            await self.turns.bus.tell(runs.StopRun(run))
+            await self.turns.bus.tell(runs.StopRun(run, self.caller.scope))
         return {"count": len(active)}
 
     async def sessions(self) -> Json:

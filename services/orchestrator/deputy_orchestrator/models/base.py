@@ -22,6 +22,10 @@ class Prompt:
     options: Json  # by OpenAI's names
     thinking: bool = True  # if not, as little as the model allows
 
+    @property
+    def characters(self) -> int:
+        return len(self.instructions) + sum(map(len, self.tools)) + sum(len(m.text) for m in self.messages)
+
 
 @dataclass
 class DraftCall:
@@ -41,16 +45,20 @@ class Draft(Words):
     accepted: bool = False  # the provider has the request, and will charge for it
     origin: str = ""  # who can read the pieces
     price: Price | None = None
+    provider: str = ""
+    model: str = ""
+    read: int = 0  # the prompt's characters, in case the server counts no tokens
 
     def start_over(self) -> None:
-        vars(self).update(vars(Draft(self.on_words, origin=self.origin, price=self.price)))
+        kept = {name: getattr(self, name) for name in ("origin", "price", "provider", "model", "read")}
+        vars(self).update(vars(Draft(self.on_words, **kept)))
 
-    def spent(self, prompt: Prompt) -> Usage:
+    def spent(self) -> Usage:
         """What the provider counted, or failing that an estimate."""
-        usage = self.usage if self.usage and self.stop else self._estimate(prompt)
+        usage = self.usage if self.usage and self.stop else self._estimate()
         return replace(usage, cost=self.price(usage)) if self.price and usage.cost is None else usage
 
-    def finished(self, prompt: Prompt, backend: "Backend", call_prefix: str) -> AssistantMessage:
+    def finished(self, call_prefix: str) -> AssistantMessage:
         """Calls get ids of our own, because a model's are missing or repeat."""
         self.flush()
         calls = tuple(
@@ -67,20 +75,17 @@ class Draft(Words):
             calls,
             self.reasoning,
             stop or "stop",
-            backend.provider,
-            backend.model,
-            self.spent(prompt),
+            self.provider,
+            self.model,
+            self.spent(),
             replay,
         )
 
-    def _estimate(self, prompt: Prompt) -> Usage:
+    def _estimate(self) -> Usage:
         """A reply that broke off may have had its input counted, but not its last words."""
-        read = (
-            len(prompt.instructions) + sum(map(len, prompt.tools)) + sum(len(m.text) for m in prompt.messages)
-        )
         arguments = sum(len(part) for call in self.calls for part in call.arguments)
         written = len(self.text) + len(self.reasoning) + len(self._held) + arguments
-        usage = self.usage or Usage(read // _CHARACTERS_PER_TOKEN)
+        usage = self.usage or Usage(self.read // _CHARACTERS_PER_TOKEN)
         return replace(usage, output=max(usage.output, -(-written // _CHARACTERS_PER_TOKEN)), estimated=True)
 
 

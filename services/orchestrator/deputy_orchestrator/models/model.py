@@ -35,6 +35,7 @@ class Model:
 
     async def write(self, prompt: Prompt, draft: Draft) -> None:
         draft.origin, draft.price = self.origin, self.price
+        draft.provider, draft.model, draft.read = self.provider, self.model, prompt.characters
         fit, names = fitted(prompt, self.profile, self.origin)
         try:
             await self._persist(fit, draft)

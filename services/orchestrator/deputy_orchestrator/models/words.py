@@ -30,7 +30,7 @@ class Words:
 
     def write(self, words: str) -> None:
         if self.text and not self._held and "<" not in words:
-            self._say(words)
+            self.say(words)
             return
         self._held += words
         while self._held and (self._close() if self._closing else self._open()):
@@ -42,9 +42,10 @@ class Words:
             self.reasoning += words
 
     def flush(self) -> None:
-        (self.think if self._closing and not self.text else self._say)(self._take(len(self._held)))
+        (self.think if self._closing and not self.text else self.say)(self._take(len(self._held)))
 
-    def _say(self, words: str) -> None:
+    def say(self, words: str) -> None:
+        """Takes the words as they are, tags and all."""
         if words:
             self.on_words(words, len(self.text), False)
             self.text += words
@@ -62,10 +63,10 @@ class Words:
                 return False
         for tag in _OPENING.finditer(self._held):
             if not _ends_in_code(self.text + self._held[: tag.start()]):
-                self._say(self._take(tag.start()))
+                self.say(self._take(tag.start()))
                 self._closing = f"</{tag[1]}>"
                 return True
-        self._say(self._take_settled())
+        self.say(self._take_settled())
         return False
 
     def _close(self) -> bool:

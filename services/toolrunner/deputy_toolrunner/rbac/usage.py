@@ -11,7 +11,7 @@ from deputy_toolrunner.operation import Context, operation
 
 
 class GetUsage(Arguments):
-    by: Annotated[list[Grouping], BeforeValidator(from_commas)] = ["user", "agent", "provider", "model"]  # noqa: RUF012
+    by: Annotated[list[Grouping], BeforeValidator(from_commas)] = ["user", "agent", "provider", "model"]
     startDate: date = date.min
     endDate: date = date.max
 

@@ -1,0 +1,46 @@
+"""Shows a run's nodes to its owner."""
+
+import asyncio
+import re
+import time
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from deputy.chat import Usage
+from deputy.faults import Fault, Json
+from deputy.identity import Scope
+from deputy.messages.memory import GetTrace
+from deputy.messages.runs import Trace
+from deputy_gateway.turns import Turns
+from deputy_gateway.web import json_response
+
+SETTLE_SECONDS = 1.5  # a trace is stored in a batch, just after the answer
+
+
+class Traces:
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
+
+    async def get(self, request: Request) -> Response:
+        scope = (await self._turns.callers.of(request)).scope
+        run = re.split("[-_]", request.path_params["id"])[-1]  # a reply's id has a prefix
+        trace = (await self._turns.keys.get(scope)).open(await self._stored(scope, run), Trace)
+        nodes = [msgspec.structs.asdict(node) | {"usage": _tokens(node.usage)} for node in trace.nodes]
+        shown = msgspec.structs.asdict(trace) | {"usage": _tokens(trace.usage), "nodes": nodes}
+        return json_response({"id": run} | shown)
+
+    async def _stored(self, scope: Scope, run: str) -> bytes:
+        deadline = time.monotonic() + SETTLE_SECONDS
+        while True:
+            try:
+                return await self._turns.bus.ask(GetTrace(scope, run))
+            except Fault as fault:
+                if fault.problem.status != 404 or time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(0.1)
+
+
+def _tokens(usage: Usage) -> Json:
+    return {"input": usage.input, "output": usage.output, "estimated": usage.estimated, "cost": usage.cost}

@@ -1,0 +1,8 @@
+"""The workflows that need no definitions."""
+
+from deputy.messages.runs import ASSISTANT, TITLE
+from deputy.workflows.workflow import Workflow
+from deputy_orchestrator.assistant import Assistant
+from deputy_orchestrator.titles import Title
+
+BUILT_IN = {ASSISTANT: Workflow(ASSISTANT, [Assistant(tools=["*"])]), TITLE: Workflow(TITLE, [Title()])}

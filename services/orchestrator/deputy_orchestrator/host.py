@@ -1,0 +1,108 @@
+"""What nodes ask of the run: models, tools, operations and locks."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from deputy.bus.bus import PATIENCE
+from deputy.chat import AssistantMessage, ToolCall, ToolResult
+from deputy.faults import Fault, Json, Unavailable
+from deputy.messages.runs import Ending
+from deputy.messages.toolrunner import RunStep
+from deputy.workflows.config import ITSELF
+from deputy.workflows.nodes.agents import Agent
+from deputy.workflows.nodes.models import Generation
+from deputy.workflows.scope import Context, Scope
+from deputy_orchestrator import agent, choosing, liveness
+from deputy_orchestrator.endpoints import chat_turns
+from deputy_orchestrator.journal import Outcome
+from deputy_orchestrator.models.base import Draft
+from deputy_orchestrator.offers import offer_to
+from deputy_orchestrator.player import Player
+from deputy_orchestrator.run import TurnOver
+
+LOCK_SECONDS = 600
+
+
+class Host(Player):
+    async def generate(self, scope: Scope, call: Generation) -> AssistantMessage:
+        if not call.prompt and call.conversation:
+            scope.input["lastMessage"] = [[call.conversation[-1].content]]
+        if call.node.endpointName and self._is_itself(call.shelf.endpoint(call.node.endpointName).endpoint):
+            return await self._ask_itself(scope, call)
+        call.streams = call.speaks and self.streams
+
+        async def write(draft: Draft) -> None:
+            await self.runtime.endpoints.write(call, draft)
+            if call.streams and not self.run.request.is_prompt:
+                liveness.keep_alive(draft, call)
+
+        reply = await self.ask_model(scope, write, call.speaks, unique_calls=False)
+        if call.speaks:
+            self.ending = Ending(reply.stop, client_calls=reply.calls if reply.stop == "tool_calls" else ())
+        return reply
+
+    async def converse(self, scope: Scope, node: Agent, instructions: str, prompt: str) -> str:
+        return await agent.converse(self, scope, node, instructions, prompt)
+
+    async def call_tool(self, scope: Scope, name: str, arguments: Json) -> ToolResult:
+        run, step = self.run, scope.next_step()
+        if not isinstance(made := run.recall(step), AssistantMessage):
+            call = ToolCall(f"call_{run.order.run}_{step}", name, msgspec.json.encode(arguments).decode())
+            run.journal.note(step, made := AssistantMessage(calls=(call,)), aside=True)
+        await run.call_tools([*made.calls], aside=True)
+        result = run.recall(made.calls[0].id)
+        assert isinstance(result, ToolResult)
+        return result
+
+    async def perform(
+        self, scope: Scope, operation: str, arguments: Json, *, effect: bool, seconds: float = 0
+    ) -> Any:
+        run, step = self.run, scope.next_step()
+        if not isinstance(outcome := run.recall(step), Outcome):
+            text = msgspec.json.encode(arguments).decode()
+            question = RunStep(run.origin, f"call_{run.order.run}_{step}", operation, text, run.definitions)
+            ask = partial(run.bus.ask, question, patience=PATIENCE + 2 * seconds, takes=seconds)
+            try:
+                if effect:
+                    await run.save_if_needed()
+                    run.check_not_stopped()
+                outcome = Outcome(await (ask() if effect else run.unless_stopped(ask)), wrote=effect)
+            except Fault as fault:
+                if isinstance(fault, Unavailable) or fault.problem is run.stopped:
+                    raise
+                outcome = Outcome(b"null", fault.problem, effect)
+            run.journal.note(step, outcome)
+        if outcome.problem:
+            raise Fault.of(outcome.problem)
+        return msgspec.json.decode(outcome.data)
+
+    @asynccontextmanager
+    async def lock(self, scope: Scope, name: str) -> AsyncIterator[None]:
+        order = self.run.order
+        key = f"lock {order.caller.environment} {order.caller.user} {scope.shelf.name} {name}"
+        async with self.runtime.leases.lock(key, order.run, LOCK_SECONDS) as is_free:
+            if not is_free and self.run.journal.answer:
+                raise TurnOver(self.ending)
+            if not is_free:
+                raise Fault(409, "ERR_WORKFLOW_LOCKED", f"Another of your requests holds the lock {name!r}.")
+            yield
+
+    def _is_itself(self, address: str) -> bool:
+        spelt = address.lower().replace("//localhost", "//127.0.0.1").replace("//0.0.0.0", "//127.0.0.1")
+        return spelt == ITSELF or spelt in self.runtime.settings.own_urls
+
+    async def _ask_itself(self, scope: Scope, call: Generation) -> AssistantMessage:
+        """Within this run, so as the same user, under the same budgets and with no slot to wait for."""
+        await scope.floor.wait()  # what it runs may have effects
+        library, name = scope.shelf.library, scope.shelf.endpoint(call.node.endpointName).modelNameToSendToAPI
+        model = (await offer_to(self.run.order.caller, library, self.runtime)).usable(name)
+        context = Context(self, scope.shelf, chat_turns(call), "", call.tools, call.tool_choice)
+        output = await choosing.play_model(self, model.name, library, scope.child({}, call.speaks, context))
+        if isinstance(output, dict) and "tool_calls" in output:
+            calls = (ToolCall(made["id"], **made["function"]) for made in output["tool_calls"])
+            return AssistantMessage(output["content"], tuple(calls), stop="tool_calls")
+        return AssistantMessage("" if output is None else str(output))

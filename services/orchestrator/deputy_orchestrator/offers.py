@@ -1,0 +1,104 @@
+"""The models that a caller may ask for, and embeddings, which need no run."""
+
+from contextlib import suppress
+
+from deputy.chat import Usage
+from deputy.faults import Fault, Problem
+from deputy.identity import Caller, Tier
+from deputy.messages.audit import Audited, Log, Spend, entry_by
+from deputy.messages.runs import ASSISTANT, Embed, Embedded, GetOffer, Model, Offer
+from deputy.messages.toolrunner import GetPrincipal
+from deputy.workflows.config import Endpoint
+from deputy.workflows.findings import Invalid
+from deputy.workflows.library import Library, Shelf
+from deputy.workflows.survey import answering_model
+from deputy.workflows.workflow import Workflow
+from deputy_orchestrator.endpoints import NOT_CONFIGURED
+from deputy_orchestrator.runtime import Runtime
+
+REFUSED = Problem(
+    403, "ERR_ACCESS_DENIED", "You have no access to this model.", "model", "ERR_NO_ACCESS_TO_MODEL"
+)
+
+
+async def get_offer(runtime: Runtime, question: GetOffer) -> Offer:
+    caller = question.caller
+    return await offer_to(
+        caller, await runtime.libraries.get((caller.environment, caller.definitions)), runtime
+    )
+
+
+async def offer_to(caller: Caller, library: Library, runtime: Runtime) -> Offer:
+    models: list[Model] = []
+    for shelf in map(library.shelf, library.profiles):
+        flows: dict[str, Workflow | None] = {
+            f"{shelf.name}:{flow}": shelf.shared_workflow(flow) for flow in shelf.shared_workflows
+        }
+        if shelf.routes or shelf.has_own_workflow:
+            flows[shelf.name] = shelf.own_workflow() if shelf.has_own_workflow else None
+        in_profile = await may_use(caller, shelf.profile.access, runtime)
+        for name, workflow in flows.items():
+            allowed = in_profile and await may_use(caller, workflow.access if workflow else None, runtime)
+            is_listed = allowed and (name != shelf.name or len(flows) == 1)
+            models.append(Model(name, is_listed, None if allowed else REFUSED, _context(shelf, workflow)))
+    is_set_up = runtime.endpoints.default is not None
+    models.append(Model(ASSISTANT, is_set_up or not models, None if is_set_up else NOT_CONFIGURED))
+    embedders = [*await _embedders(caller, library, runtime)]
+    return Offer({model.name.lower(): model for model in models}, library.profiles, embedders)
+
+
+async def may_use(caller: Caller, access: list[str] | None, runtime: Runtime) -> bool:
+    """`access` lists usernames, and permissions as APP/PERMISSION."""
+    if access is None or caller.tier is Tier.SUPER:
+        return True
+    if caller.tier < Tier.REGULAR:
+        return False
+    for app, is_pair, permission in (who.partition("/") for who in access):
+        if not is_pair and app == caller.username:
+            return True
+        if is_pair and app in caller.apps:
+            principal = await runtime.bus.ask(GetPrincipal(caller.credential, app))
+            if permission in principal.permissions:
+                return True
+    return False
+
+
+async def embed(runtime: Runtime, question: Embed) -> Embedded:
+    caller, wanted = question.caller, question.model.strip().lower().removesuffix(":latest")
+    library = await runtime.libraries.get((caller.environment, caller.definitions))
+    embedders = await _embedders(caller, library, runtime)
+    for name, (shelf, endpoint) in embedders.items():
+        if wanted in (name.lower(), endpoint.modelNameToSendToAPI.lower().removesuffix(":latest")):
+            done = await runtime.endpoints.embed(shelf, name, question.texts, question.dimensions)
+            spend = Spend(
+                endpoint.apiTypeConfigFileName, endpoint.modelNameToSendToAPI or name, Usage(done.tokens)
+            )
+            facts = {"action": "EMBED", "resource": name, "status": 200, "ip": question.ip, "agent": name}
+            entry = entry_by(caller, log=Log.TURNS, spent=(spend,), **facts)
+            await runtime.bus.publish(
+                Audited(caller.environment, question.id, [entry]), caller.environment, id=question.id
+            )
+            return done
+    choices = f"Choose from: {', '.join(embedders)}." if embedders else "No endpoint makes embeddings."
+    raise Fault(
+        404, "model_not_found", f"There is no model {question.model[:100]!r}. {choices}", field="model"
+    )
+
+
+async def _embedders(caller: Caller, library: Library, runtime: Runtime) -> dict[str, tuple[Shelf, Endpoint]]:
+    found: dict[str, tuple[Shelf, Endpoint]] = {}
+    for shelf in map(library.shelf, library.profiles):
+        if await may_use(caller, shelf.profile.access, runtime):
+            for name in library.folder.names_in(shelf.endpoints):
+                with suppress(Invalid):  # one that no workflow uses may be broken
+                    if (
+                        shelf.api_type((endpoint := shelf.endpoint(name)).apiTypeConfigFileName).family
+                        == "embed"
+                    ):
+                        found.setdefault(name, (shelf, endpoint))
+    return found
+
+
+def _context(shelf: Shelf, workflow: Workflow | None) -> int | None:
+    model = answering_model(shelf, workflow) if workflow else None
+    return shelf.endpoint(model.endpointName).maxContextTokenSize if model and model.endpointName else None

@@ -1,0 +1,1 @@
+"""The definitions folder of each environment."""

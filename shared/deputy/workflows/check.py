@@ -1,0 +1,210 @@
+"""Finds everything that is wrong with a definitions folder, with no server."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from deputy.faults import Json
+from deputy.workflows.config import ApiType, Category, Config, Endpoint, McpServer, Profile, PromptTemplate
+from deputy.workflows.findings import Finding, Invalid, suggestion
+from deputy.workflows.library import Library, Shelf
+from deputy.workflows.node import Node
+from deputy.workflows.nodes.memory import MemoryNode
+from deputy.workflows.survey import Use
+from deputy.workflows.templates import Template, templates_in
+from deputy.workflows.variables import CLOCK, CONVERSATION, category_variables
+from deputy.workflows.workflow import Workflow, read_node
+
+KINDS: dict[str, Any] = {
+    "Users": Profile,
+    "Endpoints": Endpoint,
+    "ApiTypes": ApiType,
+    "PromptTemplates": PromptTemplate,
+    "MCPServers": McpServer,
+    "Routing": dict[str, Category],
+    "Presets": Json,
+    "StructuredOutputs": Json,
+}
+_BUILT_IN = {*CLOCK, *CONVERSATION, "Discussion_Id", "time_context_summary"}
+
+
+def check(library: Library) -> list[Finding]:
+    """What the profiles in force can run into is an error. The same in any other file is a warning."""
+    in_force, others = Checker(library), Checker(library)
+    with in_force.at("", ""):
+        for name in library.profiles:
+            in_force.profile(name)
+    for name in library.all_profiles:
+        others.profile(name)
+    others.every_file()
+    unused = [Finding(f.file, f.field, f.message, False) for f in others.found if f not in in_force.found]
+    return sorted({*in_force.found, *unused}, key=lambda f: (not f.is_error, f.file, f.field, f.message))
+
+
+def errors(library: Library) -> list[Finding]:
+    return [finding for finding in check(library) if finding.is_error]
+
+
+class Checker:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._visited: set[tuple[str, str, str]] = set()
+        self.found: set[Finding] = set()
+
+    @contextmanager
+    def at(self, file: str, field: str) -> Iterator[None]:
+        try:
+            yield
+        except Invalid as invalid:
+            self.found |= {f if f.file else Finding(file, field, f.message) for f in invalid.findings}
+
+    def every_file(self) -> None:
+        folder = self._library.folder
+        kinds = {name.lower(): kind for name, kind in KINDS.items()}
+        for path, *twins in folder.named.values():
+            self._warn(path, "", twins and f"{twins[0]} has the same name. Keep one of them.")
+            top = path.partition("/")[0].lower()
+            with self.at(path, ""):
+                if top == "workflows":
+                    content = folder.content(path)
+                    if isinstance(content, list) or not isinstance(content, dict) or "nodes" in content:
+                        for position, node in enumerate(self._readable(path).nodes):
+                            self._keys(path, f"nodes[{position}].", node)
+                elif top in kinds and "_current-user" not in path.lower():
+                    self._keys(path, "", self._library.read(kinds[top], path))
+                elif "/" in path and (hint := suggestion(top, [*KINDS, "Workflows"])) and top not in kinds:
+                    self._warn(path, "", f"Nothing reads this folder.{hint}")
+
+    def profile(self, name: str) -> None:
+        with self.at("", ""):
+            shelf = self._library.shelf(name)
+            profile, file = shelf.profile, shelf.file
+            for flow in shelf.shared_workflows:
+                self._entry(shelf, file, "allowSharedWorkflows", partial(shelf.shared_workflow, flow))
+            if profile.customWorkflowOverride and profile.customWorkflow:
+                self._entry(shelf, file, "customWorkflow", shelf.own_workflow)
+            elif shelf.routes:
+                with self.at(file, "routingConfig"):
+                    self._routes(shelf)
+            elif shelf.has_own_workflow or not shelf.shared_workflows:
+                self._entry(shelf, file, "", shelf.own_workflow)
+
+    def _routes(self, shelf: Shelf) -> None:
+        profile, categories = shelf.profile, shelf.categories()
+        find, given = partial(shelf.workflow, profile.categorizationWorkflow), category_variables(categories)
+        self._entry(shelf, shelf.file, "categorizationWorkflow", find, given)
+        file = self._library.folder.find("routing file", profile.routingConfig, "Routing")
+        for name, category in categories.items():
+            self._entry(shelf, file, f"{name}.workflow", partial(shelf.workflow, category.workflow))
+        if shelf.has_own_workflow:
+            self._entry(shelf, shelf.file, "", shelf.own_workflow)
+        else:
+            self._warn(
+                shelf.file, "", "It has no _DefaultWorkflow, so a request that fits no category fails."
+            )
+
+    def _entry(
+        self, shelf: Shelf, file: str, field: str, find: Callable[[], Workflow], given: Json | None = None
+    ) -> None:
+        with self.at(file, field), self._even_if_broken(shelf):
+            self._use(Use(shelf, find(), given or {}), [])
+
+    @contextmanager
+    def _even_if_broken(self, shelf: Shelf) -> Iterator[None]:
+        """One bad node must not hide what is wrong with the others."""
+        try:
+            yield
+        except Invalid as invalid:
+            first = invalid.findings[0]
+            if first.field.startswith("nodes[") and (shelf.name, first.file, "") not in self._visited:
+                self._visited.add((shelf.name, first.file, ""))
+                inputs = dict.fromkeys(f"agent{number}Input" for number in range(1, 100))
+                self._use(Use(shelf, self._readable(first.file), inputs | category_variables({})), [])
+            raise
+
+    def _readable(self, file: str) -> Workflow:
+        """With a stand-in for each node that cannot be read."""
+        content = self._library.folder.content(file)
+        variables = content if isinstance(content, dict) else {"nodes": content}
+        if not isinstance(variables.get("nodes"), list):
+            return self._library.workflow(file)
+        nodes = [Node() for _ in variables["nodes"]]
+        for position, given in enumerate(variables["nodes"]):
+            with self.at(file, ""):
+                nodes[position] = read_node(file, position, given)
+        return Workflow(file, nodes, variables)
+
+    def _use(self, use: Use, callers: list[tuple[str, bool]]) -> None:
+        """`callers` are the files on the way here, each with whether it is certain to call the next."""
+        file, key = use.workflow.file, (use.shelf.name, use.workflow.file, json.dumps(use.given))
+        if key in self._visited:
+            return
+        self._visited.add(key)
+        for position in range(len(use.workflow.nodes)):
+            node, place = use.node(position), f"nodes[{position}]"
+            for field, warning in node.warnings():
+                self._warn(file, f"{place}.{field}", warning)
+            for field, look_up in node.links(use.shelf):
+                with self.at(file, f"{place}.{field}"):
+                    look_up()
+            self._variables(use, position, node)
+            for child in node.children():
+                way = [*callers, (file, child.is_certain)]
+                with self.at(file, f"{place}.{child.field}"), self._even_if_broken(use.shelf):
+                    if not self._loops(used := use.of(child), way, f"{place}.{child.field}"):
+                        self._use(used, way)
+
+    def _loops(self, use: Use, way: list[tuple[str, bool]], field: str) -> bool:
+        files = [file for file, _ in way]
+        if use.workflow.file not in files:
+            return False
+        start = files.index(use.workflow.file)
+        if all(is_certain for _, is_certain in way[start:]):
+            cycle = " > ".join([*files[start:], use.workflow.file])
+            self.found.add(Finding(files[-1], field, f"These run each other for ever: {cycle}."))
+        return True
+
+    def _variables(self, use: Use, position: int, node: Node) -> None:
+        workflow, place = use.workflow, f"nodes[{position}]"
+        authored = use.shelf.profile.userWideWorkflowVariables | workflow.variables
+        known = {*_BUILT_IN, *authored, *use.given, *(f"agent{n + 1}Output" for n in range(position))}
+        for template in templates_in(node):
+            field = f"{place}.{template.field}"
+            with self.at(workflow.file, field):
+                unknown = [name for name in template.names(jinja=node.jinja2) if name not in known]
+                if unknown and "Override" not in template.field:  # those are for the child to fill in
+                    self._warn(workflow.file, field, _unknown(unknown[0], known, jinja=node.jinja2))
+                elif not node.jinja2:
+                    template.check_syntax()
+        for key, written in node.early.items():
+            for name in Template([written]).names(jinja=False):
+                if name not in authored and name not in use.given:
+                    message = f"{name!r} is not an input or a variable of the file's own, as it must be here."
+                    self._warn(
+                        workflow.file, f"{place}.{key}", message + suggestion(name, [*authored, *use.given])
+                    )
+
+    def _keys(self, file: str, within: str, config: object) -> None:
+        if isinstance(config, dict):
+            for name, inner in config.items():
+                self._keys(file, f"{within}{name}.", inner)
+        elif isinstance(config, Config) and not isinstance(config, MemoryNode):
+            for key in (config.model_extra or {}).keys() - config.inert:
+                hint = suggestion(key, type(config).model_fields)
+                self._warn(file, within + key, f"This key is unknown, and does nothing.{hint}")
+            self._keys(file, within, vars(config))
+
+    def _warn(self, file: str, field: str, message: object) -> None:
+        if message:
+            self.found.add(Finding(file, field, str(message), is_error=False))
+
+
+def _unknown(name: str, known: set[str], *, jinja: bool) -> str:
+    effect = "it is empty" if jinja else "the whole text is used as written"
+    if name.startswith("agent") and name.endswith("Output"):
+        hint = " A node sees only the outputs of earlier ones."
+    else:
+        hint = suggestion(name, known) or ("" if jinja else " Write {{ and }} for literal braces.")
+    return f"{name[:60]!r} is not a variable here, so {effect}.{hint}"

@@ -1,0 +1,1 @@
+"""The node types. Each module here is listed in `deputy.workflows.workflow`."""

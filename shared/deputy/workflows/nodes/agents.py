@@ -1,0 +1,48 @@
+"""Nodes that use Deputy's own tools, as the signed-in user and through the gate."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from deputy.faults import Fault
+from deputy.workflows.config import Folded, Name
+from deputy.workflows.node import Node
+from deputy.workflows.nodes.models import ModelNode
+from deputy.workflows.scope import Scope
+from deputy.workflows.templates import Nested
+
+OnError = Annotated[Literal["raise", "return"], Folded]
+
+
+class Agent(ModelNode):
+    """Lets a model call tools until it has an answer."""
+
+    tools: list[Name] = []  # names, with * as a wildcard
+    maxRounds: Annotated[int, Field(ge=1)] | None = None
+    maxResponseSizeInTokens: int = 4096
+
+    @property
+    def has_effects(self) -> bool:
+        return True
+
+    async def run(self, scope: Scope) -> object:
+        call = self.prepare(scope, scope.context.conversation)
+        return await scope.host.converse(scope, self, call.system, call.prompt)
+
+
+class Tool(Node):
+    """Calls one tool, and outputs its result as JSON."""
+
+    tool: Name
+    arguments: Nested = {}
+    onError: OnError = "raise"
+
+    @property
+    def has_effects(self) -> bool:
+        return True
+
+    async def run(self, scope: Scope) -> object:
+        result = await scope.host.call_tool(scope, self.tool, scope.render_all(self.arguments))
+        if result.is_error and self.onError == "raise":
+            raise Fault(424, "ERR_TOOL_FAILED", f"{self.tool} failed with {result.text}")
+        return result.text

@@ -1,0 +1,206 @@
+"""Nodes that call a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from deputy.faults import Json
+from deputy.workflows import notices
+from deputy.workflows.config import ApiType, Endpoint, Name, Texts
+from deputy.workflows.findings import invalid
+from deputy.workflows.node import Link, Node
+from deputy.workflows.scope import Scope
+from deputy.workflows.templates import EMPTY, Template, text_of, with_marker
+from deputy.workflows.transcript import Entry
+from deputy.workflows.variables import View
+
+if TYPE_CHECKING:
+    from deputy.workflows.library import Shelf
+
+_HEADROOM = 512  # tokens that the clamp leaves for a server's own markup
+_BETWEEN_IMAGES = "\n-------------\n"
+
+
+class ModelNode(Node, named=""):
+    """With no endpoint, it calls the default model."""
+
+    endpointName: Name = ""
+    preset: Name = ""
+    maxResponseSizeInTokens: int = 400
+    systemPrompt: Template = EMPTY
+    prompt: Template = EMPTY
+    clampPromptToContextWindow: bool | None = None
+    lastMessagesToSendInsteadOfPrompt: int = 5
+    lastMessagesToSendInsteadOfPromptMaxTokenSize: int | None = None
+    mergeConsecutiveAssistantMessages: bool = False
+    mergeConsecutiveAssistantMessagesDelimiter: str = "\n"
+    insertUserTurnBetweenAssistantMessages: bool = False
+    insertedUserTurnText: str = "Continue."
+    addUserTurnTemplate: bool = False
+    addOpenEndedAssistantTurnTemplate: bool = False
+    forceGenerationPromptIfEndpointAllows: bool = False
+    blockGenerationPrompt: bool = False
+    acceptImages: bool = False
+    maxImagesToSend: int = 0
+    allowTools: bool = False
+    appendNativeToolExchange: bool = False
+    lowercaseToolCallFunctionNames: bool = False
+    injectLivenessToolCall: bool = False
+    structuredOutputFile: Name = ""
+    removeCustomTextFromResponseStart: bool = False
+    responseStartTextToRemove: Texts = []
+    useGroupChatTimestampLogic: bool = False
+    addDiscussionIdTimestampsForLLM: bool = False
+    useRelativeTimestamps: bool = False
+
+    def backend(self, shelf: "Shelf") -> tuple[Endpoint, ApiType] | None:
+        if not self.endpointName:
+            return None
+        endpoint = shelf.endpoint(self.endpointName)
+        return endpoint, shelf.api_type(endpoint.apiTypeConfigFileName)
+
+    def window(self, shelf: "Shelf", endpoint: Endpoint) -> int | None:
+        """The tokens that a prompt may take, if it is clamped."""
+        choices = (part.clampPromptToContextWindow for part in (self, endpoint, shelf.profile))
+        if not (next(choice for choice in choices if choice is not None) and endpoint.maxContextTokenSize):
+            return None
+        room = endpoint.maxContextTokenSize - self.maxResponseSizeInTokens
+        return int(room * endpoint.estimation) - _HEADROOM
+
+    def prepare(self, scope: Scope, conversation: list[Entry]) -> "Generation":
+        shelf, exchange, is_chat = scope.shelf, list[Entry](), True
+        scope.view = view = View(conversation, self, shelf.profile)
+        if backend := self.backend(shelf):
+            endpoint, api = backend
+            view.window, view.estimation, is_chat = (
+                self.window(shelf, endpoint),
+                endpoint.estimation,
+                api.family == "chat",
+            )
+            if not is_chat:
+                view.templates = shelf.prompt_template(), shelf.prompt_template(endpoint.promptTemplate)
+        takes_turns = is_chat and (not backend or backend[0].backendSupportsToolTurns)
+        if self.appendNativeToolExchange and self.prompt and takes_turns:
+            view.entries, exchange = _split_exchange(conversation)
+        has_tools, context = self.allowTools and is_chat, scope.context
+        return Generation(
+            shelf,
+            self,
+            scope.render(self.systemPrompt),
+            scope.render(self.prompt),
+            view.entries,
+            exchange,
+            context.tools if has_tools else (),
+            context.tool_choice if has_tools else None,
+            is_responder=scope.is_responder,
+            in_background=scope.frame.depth > 0,
+        )
+
+    def links(self, shelf: "Shelf") -> Iterator[Link]:
+        if self.structuredOutputFile:
+            yield "structuredOutputFile", partial(shelf.schema, self.structuredOutputFile)
+        if self.endpointName and "{" not in self.endpointName:
+            yield "endpointName", partial(_follow, shelf, self.endpointName, self.preset, ())
+
+
+@dataclass
+class Generation:
+    """One model call, rendered but not yet spelt out for any server."""
+
+    shelf: "Shelf"
+    node: ModelNode
+    system: str
+    prompt: str  # if empty, recent history is sent
+    conversation: list[Entry]
+    exchange: Sequence[Entry] = ()  # a live tool call and its results, to go after the prompt
+    tools: Sequence[Json] = ()  # {name, description, parameters}
+    tool_choice: str | Json | None = None  # as OpenAI spells it
+    is_responder: bool = False  # of its own workflow
+    in_background: bool = False  # that workflow is not the outermost
+    speaks: bool = False  # its words are the client's answer
+    streams: bool = False  # and the client reads them as they come
+
+
+class Standard(ModelNode):
+    """Asks a model."""
+
+    async def run(self, scope: Scope) -> object:
+        call = self.prepare(scope, scope.context.conversation)
+        call.speaks = scope.floor.speaks
+        reply = await scope.host.generate(scope, call)
+        if not reply.calls:
+            return reply.text
+        calls = [call.as_json() for call in reply.calls]
+        return {"content": reply.text, "tool_calls": calls, "finish_reason": reply.stop}
+
+
+class ImageProcessor(ModelNode):
+    """Has a model describe each image in the conversation."""
+
+    addAsUserMessage: bool = False
+    message: Template = Template([notices.IMAGE_MESSAGE], "message")
+    saveVisionResponsesToDiscussionId: bool = False
+    visionScanMessageLimit: int = 20
+
+    @property
+    def has_effects(self) -> bool:
+        return self.addAsUserMessage
+
+    async def run(self, scope: Scope) -> object:
+        conversation, described = scope.context.conversation, []
+        bare = [msgspec.structs.replace(entry, images=()) for entry in conversation]
+        seeing = self.model_copy(update={"acceptImages": True})
+        for position, entry in enumerate(conversation):
+            for image in entry.images:
+                alone = [
+                    *bare[:position],
+                    msgspec.structs.replace(entry, images=(image,)),
+                    *bare[position + 1 :],
+                ]
+                call = replace(seeing.prepare(scope, alone), is_responder=False)
+                described.append((await scope.host.generate(scope, call)).text)
+        if not described:
+            return notices.NO_IMAGES
+        text = _BETWEEN_IMAGES.join(described)
+        if self.addAsUserMessage:
+            message = text_of(with_marker(scope.parts(self.message), "[IMAGE_BLOCK]", text))
+            conversation.insert(max(1, len(conversation) - 1), Entry("user", message))
+        return text
+
+
+def _split_exchange(conversation: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Parts a closing tool call and its results from what came before."""
+    end = len(conversation)
+    while end and _is_filler(conversation[end - 1]):
+        end -= 1
+    start = end
+    while start and conversation[start - 1].role == "tool":
+        start -= 1
+    if 0 < start < end and conversation[start - 1].calls:
+        return conversation[: start - 1], conversation[start - 1 : end]
+    return conversation, []
+
+
+def _is_filler(entry: Entry) -> bool:
+    return entry.role == "assistant" and not entry.calls and entry.content.strip() in ("", "Assistant:")
+
+
+def _follow(shelf: "Shelf", name: str, preset: str, tried: tuple[str, ...]) -> None:
+    """Looks up all that a call to this endpoint, and to its backups, would."""
+    if name.casefold() in tried:
+        raise invalid(f"Its backups go round in a circle: {' > '.join((*tried, name))}.")
+    endpoint = shelf.endpoint(name)
+    api = shelf.api_type(endpoint.apiTypeConfigFileName)
+    if api.family == "embed":
+        raise invalid(f"{name!r} makes embeddings, not text.")
+    if api.family == "text":
+        shelf.prompt_template(endpoint.promptTemplate)
+    if preset and "{" not in preset and not shelf.samplers(preset):
+        shelf.preset(preset, api.presetType)
+    if endpoint.appendPresetName:
+        shelf.preset(endpoint.appendPresetName, api.presetType)
+    if backup := endpoint.backupEndpointName:
+        _follow(shelf, backup, endpoint.backupPresetName or preset, (*tried, name.casefold()))
