@@ -11,6 +11,7 @@ from deputy.faults import StartupError
 
 SERVICES = ("toolrunner", "memory", "audit", "orchestrator", "gateway")
 DEFAULT_PORT = 12180
+DEFAULT_DATA = Path("deputy-data")
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -45,7 +46,20 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     up = command(commands, "up", "launcher.up:up", "Run NATS, MongoDB and every service on this machine.")
-    up.add_argument("--port", type=_port, default=DEFAULT_PORT, metavar="N", help="default: %(default)s")
+    up.add_argument("--data", type=Path, metavar="DIR", help=f"default: ./{DEFAULT_DATA}")
+    up.add_argument(
+        "--port", type=_port, metavar="N", help=f"default: {DEFAULT_PORT}, or with --User, its own"
+    )
+    up.add_argument("--listen", nargs="?", const="0.0.0.0", metavar="ADDRESS", help="serve beyond loopback")
+    up.add_argument(
+        "--config", "--ConfigDirectory", type=Path, metavar="DIR", help="definitions, reloaded on save"
+    )
+    up.add_argument("--concurrency", metavar="N", help="how many at a time (default: 0, no limit)")
+    up.add_argument("--concurrency-timeout", metavar="SECONDS", help="how long others wait (default: 900)")
+    up.add_argument(
+        "--concurrency-level", choices=("wilmer", "endpoint"), help="limit requests, or model calls"
+    )
+    _add_wilmer_flags(up)
     up.add_argument(
         "--replicas",
         type=_replicas,
@@ -64,6 +78,24 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument(
         "--sample-data", action="store_true", help="give a new data folder two applications to ask about"
     )
+
+    check = command(
+        commands, "check", "definitions:check", "Check a definitions folder. This needs no server."
+    )
+    apply = command(commands, "apply", "definitions:apply", "Put a definitions folder in force.")
+    schemas = command(commands, "schemas", "definitions:write_schemas", "Write JSON Schemas for editors.")
+    for takes_folder in (check, apply, schemas):
+        takes_folder.add_argument("folder", type=Path, metavar="DIR")
+    for takes_profiles in (up, check, apply):
+        takes_profiles.add_argument(
+            "--User",
+            "--profile",
+            dest="profiles",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="a profile to load",
+        )
 
     one = command(commands, "serve", "main:serve", "Run one service, set up by environment variables.")
     one.add_argument("service", choices=SERVICES)
@@ -91,12 +123,41 @@ def _parser() -> argparse.ArgumentParser:
 
     reset = command(commands, "reset-root-password", "root_password:reset", "Print a new password for root.")
     reset.add_argument("--environment", default="default", metavar="ID")
-
-    for takes_data in (up, reset):
-        takes_data.add_argument(
-            "--data", type=Path, default=Path("deputy-data"), metavar="DIR", help="default: ./%(default)s"
-        )
+    reset.add_argument(
+        "--data", type=Path, default=DEFAULT_DATA, metavar="DIR", help="default: ./%(default)s"
+    )
     return parser
+
+
+def _add_wilmer_flags(up: argparse.ArgumentParser) -> None:
+    group = up.add_argument_group("as WilmerAI has them")
+    group.add_argument("positional", nargs="*", metavar="DIR [NAME]", help="the same as --config and --User")
+    group.add_argument(
+        "--PublicDirectory", dest="public", type=Path, metavar="DIR", help="holds Configs, data and logs"
+    )
+    group.add_argument(
+        "--LoggingDirectory", dest="logs", metavar="DIR", help="default: logs, in the data folder"
+    )
+    for flag, values, reason in (
+        ("--file-logging", 0, "logs always go to files"),
+        ("--DiscussionDirectory", 1, "all state is kept in the data folder"),
+        ("--UserLevelSqlLiteDirectory", 1, "all state is kept in the data folder"),
+    ):
+        group.add_argument(
+            flag,
+            action=_Needless,
+            nargs=values,
+            const=reason,
+            dest="needless",
+            default=[],
+            metavar="DIR",
+            help=f"not needed: {reason}",
+        )
+
+
+class _Needless(argparse.Action):
+    def __call__(self, parser: object, namespace: argparse.Namespace, *_: object, **__: object) -> None:
+        namespace.needless = [*namespace.needless, (self.option_strings[0], self.const)]
 
 
 def _port(text: str) -> int:

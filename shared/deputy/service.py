@@ -34,8 +34,8 @@ class Service:
         self.cleanup = cleanup
         self.checks: list[Callable[[], Awaitable[object]]] = []  # each raises unless its part is ready
 
-    async def serve_http(self, app: ASGIApp, port: int) -> None:
-        host = self.settings.host
+    async def serve_http(self, app: ASGIApp, port: int, host: str | None = None) -> None:
+        host = host or self.settings.host
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = socket.create_server((host, port), family=family, backlog=4096)
@@ -82,7 +82,7 @@ class Service:
             return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
         routes = [Route("/healthz", self.healthz), Route("/readyz", self.readyz), Route("/metrics", metrics)]
-        await self.serve_http(Router(routes), self.settings.metrics_port)
+        await self.serve_http(Router(routes), self.settings.metrics_port, self.settings.metrics_host)
         await self.bus.serve(Ping, self._ready, address=self.name)
 
 

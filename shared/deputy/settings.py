@@ -57,6 +57,7 @@ class ServiceSettings(LogSettings, ProxySettings):
     nats_url: SecretStr
     host: str = "127.0.0.1"
     port: int = Field(12180, ge=1, le=65535)
+    metrics_host: str | None = None  # if not `host`
     metrics_port: int = Field(9464, ge=1, le=65535)
 
 

@@ -33,8 +33,12 @@ class Child:
 
 
 class Supervisor:
-    def __init__(self, data: DataFolder) -> None:
-        self._logs = data.subfolder("logs")
+    def __init__(self, data: DataFolder, logs: Path | None = None) -> None:
+        self._logs = logs or data.path / "logs"
+        try:
+            self._logs.mkdir(parents=True, exist_ok=True, mode=0o700)
+        except OSError as error:
+            raise StartupError(f"The log folder {self._logs} cannot be used: {error.strerror}.") from None
         self._children: dict[str, Child] = {}
         self._keepers: list[asyncio.Task[None]] = []
         # Every child joins this shell's process group. Its input closes when the launcher ends, even by

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from pathlib import Path
+from typing import Any
 
 import httpx2
 
@@ -25,7 +25,9 @@ from deputy.settings import (
     ToolrunnerSettings,
 )
 from deputy_cli.client import Client
+from deputy_cli.launcher.config import put_in_force
 from deputy_cli.launcher.data_folder import DataFolder
+from deputy_cli.launcher.flags import Flags
 from deputy_cli.launcher.local_model import serve_local_model
 from deputy_cli.launcher.ports import LOOPBACK, claim_port
 from deputy_cli.launcher.programs import find_or_install
@@ -45,19 +47,18 @@ _OWN_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
 }
 
 
-def up(
-    data: Path, port: int, replicas: list[tuple[str, int]], local_model: str | None, sample_data: bool
-) -> None:
+def up(**given: Any) -> None:
+    flags = Flags(**given)
     for settings in chain(*_OWN_SETTINGS.values()):
         settings.load()  # a bad value is reported before anything is downloaded
-    counts = dict.fromkeys(SERVICES, 1) | dict(replicas)
-    folder = DataFolder.take(data)
+    counts = dict.fromkeys(SERVICES, 1) | dict(flags.replicas)
+    folder, port = DataFolder.take(flags.data_folder), flags.first_port
     for offset in range(counts["gateway"]):
         claim_port(port + offset)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # every open stream is a socket
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(OPEN_FILES, hard)), hard))
-    asyncio.run(Launch(folder, Supervisor(folder), port, counts, local_model, sample_data).run())
+    asyncio.run(Launch(folder, Supervisor(folder, flags.log_folder), port, counts, flags).run())
 
 
 @dataclass
@@ -66,8 +67,7 @@ class Launch:
     supervisor: Supervisor
     port: int
     counts: dict[str, int]
-    local_model: str | None
-    sample_data: bool
+    flags: Flags
 
     async def run(self) -> None:
         living = asyncio.create_task(self._live())
@@ -88,59 +88,68 @@ class Launch:
         data, supervisor, settings = self.data, self.supervisor, dict(os.environ)
         settings["DEPUTY_MASTER_KEY"] = settings.get("DEPUTY_MASTER_KEY") or data.master_key()
         nats, mongod = await find_or_install("nats-server"), await find_or_install("mongod")
-        if self.local_model:
-            settings |= await serve_local_model(self.local_model, data, supervisor)
+        if self.flags.local_model:
+            settings |= await serve_local_model(self.flags.local_model, data, supervisor)
         print("Starting NATS, MongoDB and the services", flush=True)
         await start_nats(nats, data, supervisor)
         await start_mongodb(mongod, data, supervisor)
-        await self._start_services(settings)
+        urls = (f"http://{self.flags.address}:{self.port + n}" for n in range(self.counts["gateway"]))
+        settings["DEPUTY_OWN_URLS"] = " ".join([*urls, settings.get("DEPUTY_OWN_URLS", "")])
+        targets = await self._start_services(settings, [name for name in self.counts if name != "gateway"])
+        config = self.flags.folder
+        await put_in_force(data.nats_url, config.snapshot if config else None)  # before any client can ask
+        targets += await self._start_services(settings, ["gateway"])
+        for_prometheus = [{"targets": [address], "labels": {"service": name}} for name, address in targets]
+        (data.path / "metrics-targets.json").write_text(json.dumps(for_prometheus, indent=2))
         supervisor.keep_running()
         print(await self._welcome(settings), flush=True)
-        await asyncio.Event().wait()
+        await (config.follow(data.nats_url) if config else asyncio.Event().wait())
 
-    async def _start_services(self, settings: dict[str, str]) -> None:
+    async def _start_services(self, settings: dict[str, str], services: list[str]) -> list[tuple[str, str]]:
+        """Gives each process's service and metrics address."""
         targets = []
-        for service, count in self.counts.items():
+        for service in services:
             names = {name for kind in _OWN_SETTINGS[service] for name in kind.variables()}
             own = inherited() | {name: settings[name] for name in names & settings.keys()}
             own["DEPUTY_NATS_URL"] = self.data.nats_url
             if service in ("orchestrator", "toolrunner"):
                 own |= {name: value for name, value in settings.items() if is_secret_variable(name)}
+            if service == "gateway" and self.flags.listen:
+                own |= {"DEPUTY_HOST": self.flags.listen, "DEPUTY_METRICS_HOST": LOOPBACK}
             if service in STORES:
                 own["DEPUTY_MONGO_URL"] = self.data.mongo_url(service)
-            for replica in range(count):
+            for replica in range(self.counts[service]):
                 name = f"{service}-{replica + 1}" if replica else service
                 metrics = self.data.port(f"{name} metrics")
                 ports = {"DEPUTY_METRICS_PORT": str(metrics), "DEPUTY_PORT": str(self.port + replica)}
                 command = [sys.executable, "-P", "-m", "deputy_cli", "serve", service]
                 await self.supervisor.start(name, command, own | ports)
                 targets.append((service, f"{LOOPBACK}:{metrics}"))
-        for_prometheus = [
-            {"targets": [address], "labels": {"service": service}} for service, address in targets
-        ]
-        (self.data.path / "metrics-targets.json").write_text(json.dumps(for_prometheus, indent=2))
         async with httpx2.AsyncClient(trust_env=False) as http:
             for service, address in targets:
                 await self.supervisor.until(f"The {service}", partial(_is_ready, http, address))
+        return targets
 
     async def _welcome(self, settings: dict[str, str]) -> str:
-        url, state = f"http://{LOOPBACK}:{self.port}", self.data.state
+        url, state = f"http://{self.flags.address}:{self.port}", self.data.state
         generated = key = None
         if not state.welcomed:
             generated = await new_root_password(self.data.nats_url, DEFAULT_ENVIRONMENT, only_if_unset=True)
             state.welcomed = True
             self.data.save()
-            if password := generated or (self.sample_data and settings.get("DEPUTY_ROOT_PASSWORD")):
+            if password := generated or (self.flags.sample_data and settings.get("DEPUTY_ROOT_PASSWORD")):
                 client = Client(url)
                 client.sign_in("root", password)
-                if self.sample_data:
+                if self.flags.sample_data:
                     add_sample_data(client)
                 key = first_key(client)
                 client.sign_out()
-        model = settings.get("AI_MODEL") or "none, so chat is off; set AI_MODEL or pass --local-model"
-        if self.local_model:
-            model = f"{self.local_model} (on a CPU its first answer can take a few minutes)"
-        return welcome(url, self.data.path, model, generated, key, sample=self.sample_data)
+        lacking = "the assistant" if self.flags.folder else "chat"
+        model = settings.get("AI_MODEL") or f"none, so {lacking} is off; set AI_MODEL or pass --local-model"
+        if self.flags.local_model:
+            model = f"{self.flags.local_model} (on a CPU its first answer can take a few minutes)"
+        config = self.flags.folder.path if self.flags.folder else None
+        return welcome(url, self.data.path, model, generated, key, config, sample=self.flags.sample_data)
 
 
 async def _is_ready(http: httpx2.AsyncClient, address: str) -> bool:

@@ -37,7 +37,16 @@ def first_key(client: Client) -> str:
     )
 
 
-def welcome(url: str, data: Path, model: str, password: str | None, key: str | None, *, sample: bool) -> str:
+def welcome(
+    url: str,
+    data: Path,
+    model: str,
+    password: str | None,
+    key: str | None,
+    config: Path | None,
+    *,
+    sample: bool,
+) -> str:
     script = Path(sys.argv[0]).absolute()
     deputy = shlex.join([sys.executable, "-m", "deputy_cli"] if script.suffix == ".py" else [str(script)])
     question = "How many roles does oa-app have?" if sample else "Which applications are there?"
@@ -46,14 +55,16 @@ def welcome(url: str, data: Path, model: str, password: str | None, key: str | N
         f"root / {password}  (shown only this once)" if password else "root, with the password you have"
     )
     key_line = f"{key}  # good for a day" if key else f"$(DEPUTY_URL={url} {deputy} keys create)"
+    listing = '\n  curl $DEPUTY_URL/v1/models -H "Authorization: Bearer $DEPUTY_KEY"' if config else ""
+    followed = f"\n  Config:   {config} (reloaded when saved)" if config else ""
     return f"""
 Deputy is ready at {url}
-  Data:     {data}
+  Data:     {data}{followed}
   Model:    {model}
   Sign in:  {signing_in}
 
 Try it from another terminal:
-  export DEPUTY_URL={url} DEPUTY_KEY={key_line}
+  export DEPUTY_URL={url} DEPUTY_KEY={key_line}{listing}
   curl $DEPUTY_URL/v1/chat/completions -H "Authorization: Bearer $DEPUTY_KEY" \\
     -w '\\n' -d '{body}'
   {deputy} chat

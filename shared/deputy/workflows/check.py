@@ -1,14 +1,18 @@
 """Finds everything that is wrong with a definitions folder, with no server."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from deputy.faults import Json
 from deputy.workflows.config import ApiType, Category, Config, Endpoint, McpServer, Profile, PromptTemplate
 from deputy.workflows.findings import Finding, Invalid, suggestion
+from deputy.workflows.folder import fold
 from deputy.workflows.library import Library, Shelf
 from deputy.workflows.node import Node
 from deputy.workflows.nodes.memory import MemoryNode
@@ -27,30 +31,42 @@ KINDS: dict[str, Any] = {
     "Presets": Json,
     "StructuredOutputs": Json,
 }
+_ANY_INPUTS = dict.fromkeys(f"agent{number}Input" for number in range(1, 100)) | category_variables({})
 _BUILT_IN = {*CLOCK, *CONVERSATION, "Discussion_Id", "time_context_summary"}
 
 
 def check(library: Library) -> list[Finding]:
-    """What the profiles in force can run into is an error. The same in any other file is a warning."""
-    in_force, others = Checker(library), Checker(library)
-    with in_force.at("", ""):
-        for name in library.profiles:
-            in_force.profile(name)
+    """An error that only a profile not in force can meet is a warning."""
+    checker, others = _in_force(library), Checker(library)
+    checker.every_file()
     for name in library.all_profiles:
         others.profile(name)
-    others.every_file()
-    unused = [Finding(f.file, f.field, f.message, False) for f in others.found if f not in in_force.found]
-    return sorted({*in_force.found, *unused}, key=lambda f: (not f.is_error, f.file, f.field, f.message))
+    found = checker.found | {replace(f, is_error=False) for f in others.found - checker.found}
+    return sorted(found, key=_place)
 
 
-def errors(library: Library) -> list[Finding]:
-    return [finding for finding in check(library) if finding.is_error]
+def blocking(library: Library) -> list[Finding]:
+    """The errors that a request could run into."""
+    return sorted((finding for finding in _in_force(library).found if finding.is_error), key=_place)
+
+
+def _in_force(library: Library) -> "Checker":
+    checker = Checker(library)
+    with checker.at("", ""):
+        for name in library.profiles:
+            checker.profile(name)
+    return checker
+
+
+def _place(finding: Finding) -> tuple[object, ...]:
+    return not finding.is_error, finding.file, re.sub(r"\d+", lambda n: n[0].zfill(6), str(finding))
 
 
 class Checker:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._visited: set[tuple[str, str, str]] = set()
+        self._shelves: list[Shelf] = []
         self.found: set[Finding] = set()
 
     @contextmanager
@@ -70,17 +86,26 @@ class Checker:
                 if top == "workflows":
                     content = folder.content(path)
                     if isinstance(content, list) or not isinstance(content, dict) or "nodes" in content:
-                        for position, node in enumerate(self._readable(path).nodes):
-                            self._keys(path, f"nodes[{position}].", node)
+                        self._workflow_file(self._readable(path))
                 elif top in kinds and "_current-user" not in path.lower():
                     self._keys(path, "", self._library.read(kinds[top], path))
                 elif "/" in path and (hint := suggestion(top, [*KINDS, "Workflows"])) and top not in kinds:
                     self._warn(path, "", f"Nothing reads this folder.{hint}")
 
+    def _workflow_file(self, workflow: Workflow) -> None:
+        """One that nothing runs yet is checked for the profile whose folder it is in."""
+        for position, node in enumerate(workflow.nodes):
+            self._keys(workflow.file, f"nodes[{position}].", node)
+        is_new = all(file != workflow.file for _, file, _ in self._visited)
+        for shelf in self._shelves:
+            if is_new and fold(workflow.file).startswith(fold(f"Workflows/{shelf.own_folder}/")):
+                self._use(Use(shelf, workflow, _ANY_INPUTS), [])
+
     def profile(self, name: str) -> None:
         with self.at("", ""):
             shelf = self._library.shelf(name)
             profile, file = shelf.profile, shelf.file
+            self._shelves.append(shelf)
             for flow in shelf.shared_workflows:
                 self._entry(shelf, file, "allowSharedWorkflows", partial(shelf.shared_workflow, flow))
             if profile.customWorkflowOverride and profile.customWorkflow:
@@ -88,7 +113,7 @@ class Checker:
             elif shelf.routes:
                 with self.at(file, "routingConfig"):
                     self._routes(shelf)
-            elif shelf.has_own_workflow or not shelf.shared_workflows:
+            elif shelf.has_own_workflow or (file and not shelf.shared_workflows):
                 self._entry(shelf, file, "", shelf.own_workflow)
 
     def _routes(self, shelf: Shelf) -> None:
@@ -120,8 +145,7 @@ class Checker:
             first = invalid.findings[0]
             if first.field.startswith("nodes[") and (shelf.name, first.file, "") not in self._visited:
                 self._visited.add((shelf.name, first.file, ""))
-                inputs = dict.fromkeys(f"agent{number}Input" for number in range(1, 100))
-                self._use(Use(shelf, self._readable(first.file), inputs | category_variables({})), [])
+                self._use(Use(shelf, self._readable(first.file), _ANY_INPUTS), [])
             raise
 
     def _readable(self, file: str) -> Workflow:

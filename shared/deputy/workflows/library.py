@@ -81,8 +81,11 @@ class Library:
 
     @kept
     def _read(self, kind: Any, path: str) -> Any:
+        content = self.folder.content(path)
+        if kind != Json and isinstance(content, dict):
+            content.pop("$schema", None)  # for editors
         try:
-            return TypeAdapter(kind).validate_python(self.folder.content(path))
+            return TypeAdapter(kind).validate_python(content)
         except ValidationError as error:
             raise Invalid(*findings_of(error, path)) from None
 
@@ -107,7 +110,7 @@ class Shelf:
         self.profile = profile
         self._folder = library.folder
         self.endpoints = f"Endpoints/{profile.endpointConfigsSubDirectory}".rstrip("/")
-        self._own = profile.workflowConfigsSubDirectoryOverride or name
+        self.own_folder = profile.workflowConfigsSubDirectoryOverride or name
         self._own_name = (profile.customWorkflowOverride and profile.customWorkflow) or DEFAULT_WORKFLOW
         self._shared = profile.sharedWorkflowsSubDirectoryOverride or "_shared"
 
@@ -135,7 +138,7 @@ class Shelf:
 
     @property
     def has_own_workflow(self) -> bool:
-        return bool(self._folder.path_of(f"Workflows/{self._own}/{self._own_name}"))
+        return bool(self._folder.path_of(f"Workflows/{self.own_folder}/{self._own_name}"))
 
     def own_workflow(self) -> Workflow:
         """The one that runs when no shared workflow is named and no category fits."""
@@ -147,7 +150,9 @@ class Shelf:
 
     @kept
     def workflow(self, name: str, folder: str = "") -> Workflow:
-        return self.library.workflow(self._folder.find("workflow", name, f"Workflows/{folder or self._own}"))
+        return self.library.workflow(
+            self._folder.find("workflow", name, f"Workflows/{folder or self.own_folder}")
+        )
 
     @kept
     def endpoint(self, name: str) -> Endpoint:

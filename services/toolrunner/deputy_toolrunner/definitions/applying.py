@@ -4,7 +4,7 @@ from pydantic import Base64Bytes
 
 from deputy.faults import Fault, Json, bad_argument, denied
 from deputy.identity import DEFAULT_ENVIRONMENT, Tier
-from deputy.workflows.check import check
+from deputy.workflows.check import blocking
 from deputy.workflows.library import Library
 from deputy.workflows.snapshot import MAX_BYTES, Snapshot
 from deputy_toolrunner.arguments import Arguments, Name
@@ -25,8 +25,7 @@ async def apply_definitions(args: Definitions, context: Context) -> Json:
     if sum(map(len, args.files.values())) > MAX_BYTES:
         raise bad_argument("files", f"hold over {MAX_BYTES >> 20} MB")
     snapshot = Snapshot(args.files, tuple(args.profiles))
-    findings = await asyncio.to_thread(check, Library(snapshot))
-    if errors := [str(finding) for finding in findings if finding.is_error]:
-        raise Fault(422, "ERR_DEFINITION", "\n".join(["Nothing was changed.", *errors]))
+    if errors := await asyncio.to_thread(blocking, Library(snapshot)):
+        raise Fault(422, "ERR_DEFINITION", "\n".join(["Nothing was changed.", *map(str, errors)]))
     digest = await store.replace(context.transaction, snapshot, "api")
-    return {"digest": digest, "files": sorted(args.files), "warnings": [*map(str, findings)]}
+    return {"digest": digest, "files": sorted(args.files)}

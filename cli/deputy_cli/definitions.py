@@ -1,0 +1,57 @@
+"""Checking a definitions folder, applying one, and writing its schemas."""
+
+import base64
+import json
+import sys
+from pathlib import Path
+
+from deputy.faults import StartupError
+from deputy.workflows import check as checking
+from deputy.workflows.library import Library
+from deputy.workflows.schemas import schemas
+from deputy.workflows.snapshot import Snapshot, read_folder
+from deputy_cli.client import signed_in
+
+
+def check(folder: Path, profiles: list[str]) -> None:
+    findings = checking.check(Library(_read(folder, profiles)))
+    errors = sum(finding.is_error for finding in findings)
+    print(*findings, f"{_count(errors, 'error')}, {_count(len(findings) - errors, 'warning')}.", sep="\n")
+    sys.exit(1 if errors else 0)
+
+
+def apply(folder: Path, profiles: list[str]) -> None:
+    snapshot = usable(_read(folder, profiles), folder)
+    files = {path: base64.b64encode(content).decode() for path, content in snapshot.files.items()}
+    with signed_in() as client:
+        client.call("PUT", "/api/v1/definitions", {"files": files, "profiles": profiles})
+    print(f"Applied {_count(len(files), 'file')}.")
+
+
+def write_schemas(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, schema in schemas().items():
+            (path := folder / f"{name}.schema.json").write_text(json.dumps(schema, indent=2))
+            print(path)
+    except OSError as error:
+        raise StartupError(f"{folder} cannot be written: {error.strerror}.") from None
+
+
+def usable(snapshot: Snapshot, folder: Path) -> Snapshot:
+    library = Library(snapshot)
+    if errors := checking.blocking(library):
+        raise StartupError("\n".join([f"{folder} has {_count(len(errors), 'error')}.", *map(str, errors)]))
+    if others := checking.check(library):
+        print(f"`deputy check` has {_count(len(others), 'remark')} on {folder}.", file=sys.stderr, flush=True)
+    return snapshot
+
+
+def _read(folder: Path, profiles: list[str]) -> Snapshot:
+    if not (snapshot := read_folder(folder, tuple(profiles))).files:
+        raise StartupError(f"{folder} is empty.")
+    return snapshot
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,4 @@
+type: openAIChatCompletion
+streamPropertyName: stream
+maxNewTokensPropertyName: max_tokens
+structuredOutput: {field: response_format, style: openaiJsonSchema}

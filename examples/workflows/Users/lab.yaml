@@ -1,0 +1,2 @@
+allowSharedWorkflows: true
+sharedWorkflowsSubDirectoryOverride: lab

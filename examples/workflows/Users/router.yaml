@@ -1,0 +1,3 @@
+routingConfig: topics
+categorizationWorkflow: categorize
+maxCategorizationAttempts: 2

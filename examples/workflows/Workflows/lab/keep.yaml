@@ -1,0 +1,2 @@
+- type: StaticResponse
+  content: "{agent1Input}"
