@@ -47,8 +47,10 @@ def test_every_problem_is_reported_at_once(tmp_path):
         "Workflows/default/pong.json: nodes[0].workflowName: error: These run each other for ever: "
         "Workflows/default/ping.json > Workflows/default/pong.json > Workflows/default/ping.json.",
         "nodes[1].promt: warning: This key is unknown, and does nothing. Did you mean 'prompt'?",
-        "nodes[1].systemPrompt: warning: 'todays_date_isoo' is not a variable here, so the whole text is used as written. Did you mean 'todays_date_iso'?",
-        "nodes[3].content: warning: 'agent5Output' is not a variable here, so the whole text is used as written. A node sees only the outputs of earlier ones.",
+        "nodes[1].systemPrompt: warning: 'todays_date_isoo' is not a variable here, "
+        "so the whole text is used as written. Did you mean 'todays_date_iso'?",
+        "nodes[3].content: warning: 'agent5Output' is not a variable here, "
+        "so the whole text is used as written. A node sees only the outputs of earlier ones.",
         "6 errors, 3 warnings.",
     ]
 

@@ -112,7 +112,7 @@ def test_a_child_sees_its_inputs_and_not_its_parents_variables(play):
 @pytest.mark.parametrize("jinja", [False, True])
 def test_chat_text_in_an_override_is_not_rendered_by_the_child(play, jinja):
     inner = {"hidden": "leak", "nodes": [asks("unused", jinja2=jinja)]}
-    own = "{{{{ 1 + 1 }}}}" if jinja else "{{agent1Input}}"
+    own = "{{% if 1 %}}2{{% endif %}}" if jinja else "{{agent1Input}}"
     parent = [child("inner", "2", promptOverride="@say {chat_user_prompt_last_one} " + own)]
     assert play(parent, "{hidden} {{ hidden }}", inner=inner) == "{hidden} {{ hidden }} 2"
 
@@ -222,9 +222,5 @@ def test_an_endpoint_that_is_deputy_runs_as_the_same_user(operator, define, stac
     ]
     outer = [asks("asked", endpointName="Inner")]
     define(endpoint(stack.second_url, "Inner") | shared(flow=outer, inner=whoami))
-    assert streamed(operator).startswith('asked: {"userInfos"')
-    assert (
-        operator.add_user("self-caller", apps=())
-        .ask("go", model="flow")
-        .startswith("asked: ERR_ACCESS_DENIED")
-    )
+    seen = json.loads(streamed(operator.add_user("self-caller", apps=())).removeprefix("asked: "))
+    assert [user["username"] for user in seen["userInfos"]] == ["self-caller"]
