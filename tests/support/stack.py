@@ -58,8 +58,8 @@ class Model:
 
 
 @contextmanager
-def scripted_model(*flags):
-    model = Model(port := free_port())
+def scripted_model(*flags, port=None):
+    model = Model(port := port or free_port())
     with running(sys.executable, ROOT / "tests/benchmarks/scripted_model.py", "--port", port, *flags):
         eventually(lambda: httpx2.get(f"{model.url}/open").is_success)
         yield model
