@@ -162,6 +162,18 @@ class Endpoint(Config):
     def estimation(self) -> float:
         return _ESTIMATION[self.wilmerContextEstimationLevel]
 
+    @property
+    def system_opening(self) -> str:
+        return self.textToAddToStartOfSystem if self.addTextToStartOfSystem else ""
+
+    @property
+    def prompt_opening(self) -> str:
+        return self.textToAddToStartOfPrompt if self.addTextToStartOfPrompt else ""
+
+    @property
+    def completion_opening(self) -> str:
+        return self.textToAddToStartOfCompletion if self.addTextToStartOfCompletion else ""
+
 
 class Thinking(Config):
     mode: Annotated[Literal["bool", "effort", "unsupported"], Folded] = "unsupported"

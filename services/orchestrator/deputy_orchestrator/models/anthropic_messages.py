@@ -1,27 +1,20 @@
 """Anthropic's Messages API."""
 
-import base64
 from itertools import takewhile
 
 import anthropic
 import msgspec
-from anthropic.types import MessageDeltaUsage, RawContentBlockDelta, RawMessageStreamEvent
-from anthropic.types import Usage as FirstUsage
 
-from deputy.chat import AssistantMessage, ChatMessage, Image, Piece, Stop, ToolResult, Usage, UserMessage
+from deputy.chat import AssistantMessage, ChatMessage, ToolResult, UserMessage
 from deputy.faults import Json, bad_argument
-from deputy_orchestrator.models.base import Draft, DraftCall, Prompt
+from deputy_orchestrator.models.base import Draft, Prompt
+from deputy_orchestrator.models.claude import EventReader, choice_of, image_block, text_block, tool_of
 from deputy_orchestrator.models.failures import refusal, stream_error
-from deputy_orchestrator.models.parts import inline, laid_out, turns
+from deputy_orchestrator.models.parts import laid_out, turns
 from deputy_orchestrator.models.profiles import Profile
 from deputy_orchestrator.models.sdk import client_options, transport_faults
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
-_STOPS: dict[str, Stop] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "content_filter",
-}
 
 
 class AnthropicMessages:
@@ -40,7 +33,7 @@ class AnthropicMessages:
         await self._client.close()
 
     async def write(self, prompt: Prompt, draft: Draft) -> None:
-        body, reader = self._body(prompt), _Reader(draft)
+        body, reader = self._body(prompt), EventReader(draft)
         try:
             with transport_faults(anthropic.APIConnectionError):
                 # As `extra_body`, the request skips the SDK's slow walk over every message.
@@ -53,7 +46,7 @@ class AnthropicMessages:
                 ) as events:
                     draft.accepted = True
                     async for event in events:
-                        reader.read(event)
+                        reader.read(event.to_dict(warnings=False))
         except anthropic.APIStatusError as error:
             if draft.accepted:
                 raise stream_error(error.body) from None
@@ -63,7 +56,7 @@ class AnthropicMessages:
         """The tools, the instructions and the history each end a prefix that the provider may cache."""
         body: Json = {"max_tokens": self._profile.max_tokens} | prompt.options
         _settle_thinking(body, prompt.messages)
-        found = turns(prompt.messages, _blocks, _text("(continue)"))
+        found = turns(prompt.messages, _blocks, text_block("(continue)"))
         body["messages"] = [
             {"role": "assistant" if is_model else "user", "content": blocks} for is_model, blocks in found
         ]
@@ -71,75 +64,16 @@ class AnthropicMessages:
         if not is_model:
             last[-1] = last[-1] | _CACHED
         if prompt.instructions:
-            body["system"] = [_text(prompt.instructions) | _CACHED]
+            body["system"] = [text_block(prompt.instructions) | _CACHED]
         if prompt.tools:
-            body["tools"] = [*map(_tool, prompt.tools)]
+            body["tools"] = [tool_of(msgspec.json.decode(tool)) for tool in prompt.tools]
             body["tools"][-1] |= _CACHED
-            body["tool_choice"] = _choice(
+            body["tool_choice"] = choice_of(
                 body.get("tool_choice", "auto"), body.pop("parallel_tool_calls", True)
             )
         if wanted := body.pop("response_format", None):
             body["output_config"] = body.get("output_config", {}) | {"format": _format(wanted)}
         return body
-
-
-class _Reader:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self._calls: dict[int, DraftCall] = {}
-        self._thoughts: dict[int, Json] = {}
-        self._counts: Json = {}
-
-    def read(self, event: RawMessageStreamEvent) -> None:
-        draft = self._draft
-        if event.type == "content_block_delta":
-            self._add(event.index, event.delta)
-        elif event.type == "content_block_start":
-            self._start(event.index, event.content_block.to_dict())
-        elif event.type == "message_start":
-            self._count(event.message.usage)
-        elif event.type == "message_delta":
-            self._count(event.usage)
-            if event.delta.stop_reason:
-                draft.stop = _STOPS.get(event.delta.stop_reason, "stop")
-            # A block that was cut off has no signature, and would be refused.
-            draft.pieces = [piece for piece in draft.pieces if piece.data.get("signature") != ""]
-
-    def _start(self, index: int, block: Json) -> None:
-        draft = self._draft
-        if block["type"] == "text":
-            draft.pieces.append(Piece("text", {}))
-            draft.write(block["text"])
-        elif block["type"] == "tool_use":
-            self._calls[index] = DraftCall(block["name"], id=block["id"])
-            draft.calls.append(self._calls[index])
-            draft.pieces.append(Piece("call", {}))
-        elif block["type"] == "thinking":
-            self._thoughts[index] = block | {"signature": block.get("signature") or ""}
-            draft.pieces.append(Piece("opaque", self._thoughts[index]))
-        elif block["type"] == "redacted_thinking":
-            draft.pieces.append(Piece("opaque", block))
-
-    def _add(self, index: int, delta: RawContentBlockDelta) -> None:
-        if delta.type == "text_delta":
-            self._draft.write(delta.text)
-        elif delta.type == "input_json_delta" and index in self._calls:
-            self._calls[index].arguments.append(delta.partial_json)
-        elif delta.type == "thinking_delta":
-            self._thoughts[index]["thinking"] += delta.thinking
-            self._draft.think(delta.thinking)
-        elif delta.type == "signature_delta":
-            self._thoughts[index]["signature"] += delta.signature
-
-    def _count(self, usage: FirstUsage | MessageDeltaUsage | None) -> None:
-        """Counts are running totals, and `input_tokens` leaves out the cache."""
-        if usage:
-            self._counts |= usage.to_dict(exclude_none=True)
-            fresh, read, written, output = (
-                self._counts.get(f"{name}_tokens", 0)
-                for name in ("input", "cache_read_input", "cache_creation_input", "output")
-            )
-            self._draft.usage = Usage(fresh + read + written, output, read, cache_written=written)
 
 
 def _settle_thinking(body: Json, messages: list[ChatMessage]) -> None:
@@ -162,40 +96,15 @@ def _blocks(message: ChatMessage) -> list[Json]:
         result = {"tool_use_id": message.call_id, "content": message.text, "is_error": message.is_error}
         return [{"type": "tool_result"} | result]
     if isinstance(message, UserMessage):
-        return [*map(_image, message.images), *([_text(message.text)] if message.text.strip() else [])]
+        return [
+            *map(image_block, message.images),
+            *([text_block(message.text)] if message.text.strip() else []),
+        ]
     calls = [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": msgspec.json.decode(call.arguments)}
         for call in message.calls
     ]
-    return laid_out(message, _text(message.text), calls)
-
-
-def _text(text: str) -> Json:
-    return {"type": "text", "text": text}
-
-
-def _image(image: Image) -> Json:
-    source = {"type": "url", "url": image.url}
-    if held := inline(image):
-        source = {
-            "type": "base64",
-            "media_type": held.media_type,
-            "data": base64.b64encode(held.data).decode(),
-        }
-    return {"type": "image", "source": source}
-
-
-def _tool(definition: bytes) -> Json:
-    tool = msgspec.json.decode(definition, type=Json)
-    schema = {"type": "object"} | (tool.get("parameters") or {})
-    return {"name": tool["name"], "description": tool.get("description") or "", "input_schema": schema}
-
-
-def _choice(choice: str | Json, parallel: bool) -> Json:
-    serial = {} if parallel or choice == "none" else {"disable_parallel_tool_use": True}
-    if isinstance(choice, dict):
-        return {"type": "tool", "name": choice["function"]["name"], **serial}
-    return {"type": "any" if choice == "required" else choice, **serial}
+    return laid_out(message, text_block(message.text), calls)
 
 
 def _format(wanted: Json) -> Json:

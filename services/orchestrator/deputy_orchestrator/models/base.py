@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from deputy.chat import AssistantMessage, ChatMessage, Piece, Replay, Stop, ToolCall, Usage
 from deputy.faults import Json
+from deputy_orchestrator.models.failures import Transient, failure
 from deputy_orchestrator.models.words import Words
 
 Price = Callable[[Usage], float]
@@ -52,6 +53,10 @@ class Draft(Words):
     def start_over(self) -> None:
         kept = {name: getattr(self, name) for name in ("origin", "price", "provider", "model", "read")}
         vars(self).update(vars(Draft(self.on_words, **kept)))
+
+    def check_complete(self) -> None:
+        if self.stop is None:
+            raise failure("stopped before the answer was complete.", Transient)
 
     def spent(self) -> Usage:
         """What the provider counted, or failing that an estimate."""

@@ -6,7 +6,7 @@ from msgspec import Struct
 from deputy.chat import Piece, Stop, Usage
 from deputy.faults import Json
 from deputy_orchestrator.models.base import Draft, DraftCall
-from deputy_orchestrator.models.failures import stream_error, unreadable
+from deputy_orchestrator.models.failures import decoded, failure, stream_error
 
 _STOPS: dict[str, Stop] = {"length": "length", "model_length": "length", "content_filter": "content_filter"}
 _FAILED = ("error", "insufficient_system_resource")
@@ -42,6 +42,8 @@ class _Delta(Struct, gc=False):
 
 class _Choice(Struct, gc=False):
     delta: _Delta | None = None
+    message: _Delta | None = None  # in a reply that is not streamed
+    text: str | None = None  # in a text completion
     finish_reason: str | None = None
 
 
@@ -77,7 +79,8 @@ class _Chunk(Struct, gc=False):
     x_groq: _Groq | None = None
 
 
-_decode_chunks = msgspec.json.Decoder(list[_Chunk]).decode
+_CHUNKS = msgspec.json.Decoder(list[_Chunk])
+_WHOLE = msgspec.json.Decoder(_Chunk)
 
 
 class ChunkReader:
@@ -96,12 +99,16 @@ class ChunkReader:
         payloads = [payload for line in lines if line.startswith(b"data:") and (payload := line[5:].strip())]
         if is_done := b"[DONE]" in payloads:
             del payloads[payloads.index(b"[DONE]") :]
-        try:
-            self._read(_decode_chunks(b"[%b]" % b",".join(payloads)))
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise unreadable(error) from None
+        self._read(decoded(_CHUNKS, b"[%b]" % b",".join(payloads)))
         if is_done:
             self._draft.stop = self._draft.stop or "stop"
+
+    def read_whole(self, data: bytes) -> None:
+        reply = decoded(_WHOLE, data)
+        self._read([reply])
+        if not reply.choices:
+            raise failure("sent a reply with no choices.")
+        self._draft.stop = self._draft.stop or "stop"
 
     def finish(self) -> None:
         self.feed(b"\n")
@@ -124,12 +131,14 @@ class ChunkReader:
                     if reason in _FAILED:
                         raise stream_error(reason)
                     self._draft.stop = _STOPS.get(reason, "stop")
-                if choice.delta:
-                    self._add_delta(choice.delta, text, reasoning)
+                if delta := choice.delta or choice.message:
+                    self._add_delta(delta, text, reasoning, is_whole=not choice.delta)
+                elif choice.text:
+                    text.append(choice.text)
         self._draft.think("".join(reasoning))
         self._draft.write("".join(text))
 
-    def _add_delta(self, delta: _Delta, text: list[str], reasoning: list[str]) -> None:
+    def _add_delta(self, delta: _Delta, text: list[str], reasoning: list[str], is_whole: bool) -> None:
         if isinstance(delta.content, list):
             text += [part.text for part in delta.content]
             reasoning += [inner.text for part in delta.content for inner in part.thinking]
@@ -141,6 +150,8 @@ class ChunkReader:
         for detail in delta.reasoning_details or ():
             self._add_detail(detail)
         for fragment in delta.tool_calls or ():
+            if is_whole:
+                self._slots.clear()
             self._add_fragment(fragment)
 
     def _add_detail(self, detail: Json) -> None:

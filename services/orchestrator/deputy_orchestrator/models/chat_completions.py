@@ -7,10 +7,10 @@ from deputy.chat import AssistantMessage, ChatMessage, ToolResult, UserMessage
 from deputy.faults import Json
 from deputy_orchestrator.models.base import Draft, Prompt
 from deputy_orchestrator.models.chat_chunks import ChunkReader
-from deputy_orchestrator.models.http import Server
+from deputy_orchestrator.models.http import Server, new_pool
 from deputy_orchestrator.models.profiles import Profile
 
-_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class ChatCompletions:
@@ -19,13 +19,15 @@ class ChatCompletions:
         self._fixed: Json = {"model": model, "stream": True}
         if profile.asks_for_usage:
             self._fixed["stream_options"] = {"include_usage": True}
-        self._server = Server(url, {"authorization": f"Bearer {key}"})
+        self._headers = {"authorization": f"Bearer {key}"}
+        self._pool = new_pool()
+        self._server = Server(url, self._pool)
 
     async def close(self) -> None:
-        await self._server.close()
+        await self._pool.close()
 
     async def write(self, prompt: Prompt, draft: Draft) -> None:
-        async with self._server.post("/chat/completions", self._body(prompt)) as response:
+        async with self._server.post("/chat/completions", self._headers, self._body(prompt)) as response:
             draft.accepted = True
             reader = ChunkReader(draft, reads_cost=self._profile.reports_cost)
             async for data in response.content.iter_any():
@@ -47,7 +49,7 @@ class ChatCompletions:
         if isinstance(message, ToolResult):
             return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
         if isinstance(message, UserMessage):
-            return {"role": "user", "content": _with_images(message) if message.images else message.text}
+            return {"role": "user", "content": with_images(message) if message.images else message.text}
         wire: Json = {"role": "assistant", "content": message.text}
         calls: list[Json] = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
@@ -60,7 +62,7 @@ class ChatCompletions:
         if calls:
             wire["tool_calls"] = calls
             if self._profile.needs_signature:
-                calls[0].setdefault("extra_content", _UNSIGNED)
+                calls[0].setdefault("extra_content", UNSIGNED)
         return wire
 
     def _restore(self, message: AssistantMessage, wire: Json, calls: list[Json]) -> None:
@@ -74,6 +76,6 @@ class ChatCompletions:
                 wire[piece.data["reasoning_in"]] = message.reasoning
 
 
-def _with_images(message: UserMessage) -> list[Json]:
+def with_images(message: UserMessage) -> list[Json]:
     text = [{"type": "text", "text": message.text}] if message.text.strip() else []
     return [*text, *({"type": "image_url", "image_url": image} for image in message.images)]

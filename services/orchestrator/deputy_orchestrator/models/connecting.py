@@ -54,16 +54,20 @@ def connect(
     pricing: Price | None
     if price:
         profile, pricing = replace(profile, reports_cost=False), flat_price(*price)
-    elif vendor == "compatible":
-        pricing = None if is_local(url) else listed_price(model, None, url)
     else:
-        pricing = listed_price(model, vendor, url)
+        pricing = price_of(model, vendor, url)
     module, name = _ADAPTERS[api]
     adapter: Callable[[str, str, str, Profile], Adapter] = getattr(
         import_module(f".{module}", __package__), name
     )
     origin = f"{api} {vendor} {urlsplit(url).hostname} {model}"
     return Model(provider, model, adapter(model, url, key or "none", profile), profile, origin, pricing)
+
+
+def price_of(model: str, vendor: str, url: str) -> Price | None:
+    if vendor == "compatible":
+        return None if is_local(url) else listed_price(model, None, url)
+    return listed_price(model, vendor, url)
 
 
 def route(provider: ProviderName, model: str, url: str | None, api: Api | None) -> tuple[Api, str, str]:

@@ -5,11 +5,13 @@ import re
 import time
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
+from typing import TypeVar
 
 import msgspec
 
 from deputy.faults import Fault
 
+T = TypeVar("T")
 # A server's hint can be days, and a client that obeyed it would never find out that it was wrong.
 LONGEST_HINT_SECONDS = 300
 _USUAL_HINT_SECONDS = 5
@@ -36,6 +38,13 @@ def unreachable(error: BaseException, *, timed_out: bool) -> Fault:
 
 def unreadable(error: Exception) -> Fault:
     return failure(f"sent an unreadable chunk: {error_text(str(error))}")
+
+
+def decoded(decoder: msgspec.json.Decoder[T], data: bytes) -> T:
+    try:
+        return decoder.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise unreadable(error) from None
 
 
 def refusal(status: int, body: object, headers: Mapping[str, str]) -> Fault:

@@ -126,12 +126,16 @@ def _calls(message: AssistantMessage, profile: Profile, taken: set[str]) -> list
     calls = []
     for position, call in enumerate(message.calls):
         id = message.replay.call_ids[position] if message.replay else ""
-        id = id or (call.id if re.fullmatch(profile.call_id, call.id) else _digest(call.id))
+        id = id or fitted_id(call.id, profile)
         while id in taken:
             id = _digest(id)
         taken.add(id)
         calls.append(ToolCall(id, _alias(call.name), call.arguments))
     return calls
+
+
+def fitted_id(id: str, profile: Profile) -> str:
+    return id if re.fullmatch(profile.call_id, id) else _digest(id)
 
 
 @lru_cache(maxsize=512)

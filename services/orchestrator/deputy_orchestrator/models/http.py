@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -13,33 +14,62 @@ CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600  # a model on a CPU can read a long prompt for minutes
 # Shorter than servers keep an idle connection, so that none is reused just as it closes.
 KEEPALIVE_SECONDS = 4
+_PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".home.arpa", ".internal", ".svc")
 
 
 def is_local(url: str) -> bool:
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
+def is_private(url: str) -> bool:
+    """By its spelling alone: a look-up could be answered differently the next time."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_PRIVATE_DOMAINS)
+
+
+def new_pool() -> aiohttp.ClientSession:
+    """Idle connections close by themselves, so one pool can outlive any number of servers."""
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
+        headers={"content-type": "application/json"},
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
 class Server:
     """On aiohttp itself: through an SDK, the same call costs several times the CPU."""
 
-    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
-        self._url = url.rstrip("/")
+    def __init__(
+        self,
+        url: str,
+        pool: aiohttp.ClientSession,
+        connect_seconds: float = CONNECT_SECONDS,
+        silence_seconds: float | None = SILENCE_SECONDS,
+    ) -> None:
         address = urlsplit(url)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
-            headers={"content-type": "application/json", **headers},
-            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=SILENCE_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=None if is_local(url) or proxy_bypass(address.netloc) else getproxies().get(address.scheme),
+        self._url = url.rstrip("/")
+        self._pool = pool
+        self._timeout = aiohttp.ClientTimeout(sock_connect=connect_seconds, sock_read=silence_seconds)
+        self._proxy = (
+            None if is_local(url) or proxy_bypass(address.netloc) else getproxies().get(address.scheme)
         )
 
-    async def close(self) -> None:
-        await self._session.close()
-
     @asynccontextmanager
-    async def post(self, path: str, body: bytes) -> AsyncIterator[aiohttp.ClientResponse]:
+    async def post(
+        self, path: str, headers: Mapping[str, str], body: bytes
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
-            async with self._session.post(self._url + path, data=body, allow_redirects=False) as response:
+            async with self._pool.post(
+                self._url + path,
+                headers=headers,
+                data=body,
+                allow_redirects=False,
+                timeout=self._timeout,
+                proxy=self._proxy,
+            ) as response:
                 if response.status != 200:
                     raise refusal(response.status, await response.content.read(64 << 10), response.headers)
                 yield response

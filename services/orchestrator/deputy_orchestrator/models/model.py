@@ -4,15 +4,18 @@ import asyncio
 import logging
 import random
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from deputy.chat import AssistantMessage
 from deputy.faults import Fault
 from deputy_orchestrator.models.base import Adapter, Draft, Price, Prompt
-from deputy_orchestrator.models.failures import Transient, failure
+from deputy_orchestrator.models.failures import Transient
 from deputy_orchestrator.models.fitting import fitted
 from deputy_orchestrator.models.profiles import Profile
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (0.25, 1.0)
@@ -49,21 +52,26 @@ class Model:
             log.warning("%s wrote a tool call as text. Check its server's tool-call parser.", self.model)
 
     async def _persist(self, prompt: Prompt, draft: Draft) -> None:
-        for pause in RETRY_SECONDS:
-            try:
-                return await self._attempt(prompt, draft)
-            except Transient as fault:
-                wait = pause if fault.wait is None else fault.wait
-                if draft.text or draft.reasoning or wait > LONGEST_WAIT_SECONDS:  # words cannot be unsaid
-                    raise
-            draft.start_over()
-            await asyncio.sleep(wait + random.uniform(0, pause / 2))
-        return await self._attempt(prompt, draft)
+        async def attempt() -> None:
+            if draft.accepted:
+                draft.start_over()
+            await self.adapter.write(prompt, draft)
+            draft.check_complete()
 
-    async def _attempt(self, prompt: Prompt, draft: Draft) -> None:
-        await self.adapter.write(prompt, draft)
-        if draft.stop is None:
-            raise failure("stopped before the answer was complete.", Transient)
+        await persist(attempt, draft)
+
+
+async def persist(attempt: Callable[[], Awaitable[T]], draft: Draft | None = None) -> T:
+    """Tries again after a passing failure, but not once `draft` has words: they cannot be unsaid."""
+    for pause in RETRY_SECONDS:
+        try:
+            return await attempt()
+        except Transient as fault:
+            wait = pause if fault.wait is None else fault.wait
+            if (draft and (draft.text or draft.reasoning)) or wait > LONGEST_WAIT_SECONDS:
+                raise
+        await asyncio.sleep(wait + random.uniform(0, pause / 2))
+    return await attempt()
 
 
 def _is_stale(fault: Fault, prompt: Prompt) -> bool:

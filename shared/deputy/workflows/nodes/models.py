@@ -123,6 +123,9 @@ class Generation:
     speaks: bool = False  # its words are the client's answer
     streams: bool = False  # and the client reads them as they come
 
+    def told(self, more: str) -> "Generation":
+        return replace(self, system=f"{self.system}\n\n{more}" if self.system else more)
+
 
 class Standard(ModelNode):
     """Asks a model."""
