@@ -30,7 +30,10 @@ def key() -> None:
 
 def export(file: Path) -> None:
     """An earlier export is replaced only by a whole new one."""
-    draft = file.with_name(f"{file.name}.part")
+    if os.path.exists(file) and not os.path.isfile(file):  # noqa: PTH110, PTH113
+        raise StartupError(f"{file} cannot be written: it is not a plain file.")
+    target = os.path.realpath(file)  # a link stays a link
+    draft = Path(f"{target}.part")
     try:
         with (
             signed_in() as client,
@@ -38,7 +41,7 @@ def export(file: Path) -> None:
             open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out,
         ):
             out.writelines(response.iter_bytes())
-        draft.replace(file)
+        draft.replace(target)
     except OSError as error:
         raise StartupError(f"{file} cannot be written: {error.strerror}.") from None
     finally:
@@ -51,6 +54,8 @@ def verify(file: Path, key: str) -> None:
     try:
         given = Path(key).read_text("utf-8-sig") if os.path.isfile(key) else key  # noqa: PTH113
         check = Verification(Ed25519PublicKey.from_public_bytes(bytes.fromhex(given.strip())))
+    except OSError as error:
+        raise StartupError(f"{key} cannot be read: {error.strerror}.") from None
     except ValueError:
         raise StartupError("--key must be what `deputy audit key` prints, or a file that holds it.") from None
     try:
@@ -84,7 +89,7 @@ class Verification:
                     self._take(line)
                 except InvalidSignature:
                     raise Broken(f"line {number} was edited, or signed with another key") from None
-                except (msgspec.DecodeError, ValueError):
+                except (ValueError, RecursionError):
                     raise Broken(f"line {number} is not a line of an export") from None
                 except Broken as broken:
                     raise Broken(f"line {number} {broken}") from None
@@ -138,6 +143,7 @@ class Verification:
             return
         _require(chain.digest_of(bytes.fromhex(line.salt), line.entry).hex() == line.digest, "was edited")
         entry = msgspec.json.decode(line.entry, type=Entry)
+        _require(line.content or not entry.content, "has lost its arguments and result")
         if shown := line.content:
             _require(
                 Content(shown.salt, bytes(shown.body), bytes(shown.result)).digest == entry.content,
@@ -146,7 +152,7 @@ class Verification:
         if (entry.log, entry.action) == (Log.ERASURES, "ERASE"):
             self._unexplained.pop(entry.resource, None)
         elif (entry.log, entry.action) == (Log.ERASURES, "EXPIRE"):
-            self._expired = int(entry.resource)
+            self._expired = max(self._expired, int(entry.resource))  # replicas log them in any order
 
 
 def _require(condition: object, otherwise: str) -> None:

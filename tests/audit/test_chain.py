@@ -1,13 +1,18 @@
 import csv
 import io
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import msgpack
 
 from deputy.faults import StartupError
+from deputy.identity import Caller
+from deputy.messages.audit import Audited, entry_by
+from deputy_audit import batches
 from deputy_cli import audit
 from tests.support.people import Person, call, code_in
 from tests.support.stack import deputy, deputy_up, eventually
@@ -42,6 +47,29 @@ def test_the_commands_export_and_verify_with_no_server(busy, operator, tmp_path)
     assert deputy("audit", "verify", file, "--key", key).stdout.startswith("Verified entries 1 to")
     stranger = deputy("audit", "verify", file, "--key", operator.api("GET", "audit/key")["key"])
     assert (stranger.returncode, "another key" in stranger.stderr) == (1, True)
+
+
+def test_an_export_replaces_neither_a_link_nor_what_is_no_file(busy, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEPUTY_URL", busy.url)
+    monkeypatch.setenv("DEPUTY_KEY", busy.token)
+    os.mkfifo(tmp_path / "pipe")
+    for path in (tmp_path, tmp_path / "pipe"):
+        with pytest.raises(StartupError, match="not a plain file"):
+            audit.export(path)
+    (tmp_path / "latest").symlink_to("monday.jsonl")
+    audit.export(tmp_path / "latest")
+    assert (tmp_path / "monday.jsonl").read_text().startswith('{"type":"start"')
+
+
+def test_an_event_too_large_for_one_document_is_stored_in_several():
+    entry = entry_by(
+        Caller.anonymous("default"), log="oa-app", action="GET", resource="\1" * 8192, status=403
+    )
+    events = [Audited("default", "burst", [entry] * 400), Audited("default", "next", [entry])]
+    linked = [*batches.link(events, None, Ed25519PrivateKey.generate())]
+    ids = [id for batch in linked for id in batch["events"]]
+    assert max(len(batch["rows"]) for batch in linked) < 2 * batches.MAX_BYTES
+    assert (linked[-1]["last"], ids[0], ids[-1], len({*ids})) == (401, "burst", "next", len(linked) + 1)
 
 
 def test_an_entry_links_the_user_the_run_the_call_and_the_decision(busy):
@@ -86,6 +114,11 @@ def test_an_export_saved_on_windows_verifies(busy, tmp_path):
         (lambda row: [*row[:3], row[3].replace(b"root", b"toor"), row[4]], "was edited"),
         (lambda row: [row[0], b"x" * 32], "signs other entries"),
         (lambda row: row[:2], "records no such erasure"),
+        (lambda row: [*row[:4], None], "line 2 has lost its arguments"),
+        (lambda row: [*row[:4], row[4][::-1]], "line 2 has lost its arguments"),
+        (lambda row: [*row[:4], b"x"], "line 2 has lost its arguments"),
+        (lambda row: [*row[:3], b"junk", row[4]], "line 2 is not a line"),
+        (lambda row: "junk", "line 2 signs other entries"),
     ],
 )
 def test_a_change_made_in_the_database_is_caught(root, stack, tmp_path, tamper, complaint):

@@ -215,6 +215,10 @@ def test_radix_mode_upgrades_rules_and_applies_conditions(tmp_path):
         assert [check("/a/b/b/c"), check(host="notex.test"), check(address="11.0.0.1"), check(n="2")] == [
             403
         ] * 4
+        root.log("oa-app")
+        exported = root.request("GET", "/api/v1/audit/export").text.splitlines()
+        logged = next(line for line in map(json.loads, exported) if line.get("log") == "oa-app")
+        assert [*logged["entry"]["rule"]] == ["id", "matchType", "name", "action", "permID"]
         rule = {
             "appID": "oa-app",
             "name": "/x",

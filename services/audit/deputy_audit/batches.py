@@ -62,14 +62,18 @@ def link(events: list[Audited], before: Json | None, key: Ed25519PrivateKey) -> 
 
 
 def _packed(events: list[Audited]) -> Iterator[tuple[list[str], list[Row]]]:
-    ids, rows, size = [], [], 0
+    """One event can be too large for a document. Its rest then goes on under an id of its own."""
+    ids: list[str] = []
+    rows, size = list[Row](), 0
     for event in events:
-        ids.append(event.id)
         salts = os.urandom(_SALT_BYTES * len(event.entries))
         for start, entry in zip(range(0, len(salts), _SALT_BYTES), event.entries, strict=True):
+            if size > MAX_BYTES:
+                yield ids, rows
+                ids, rows, size = [f"{event.id}+{start}"] if start else [], [], 0
+            if not start:
+                ids.append(event.id)
             salt, text = salts[start : start + _SALT_BYTES], _encode(entry)
             rows.append(Row(entry.log, chain.digest_of(salt, text), salt, text, event.content))
             size += len(text) + len(event.content or b"")
-        if size > MAX_BYTES or event is events[-1]:
-            yield ids, rows
-            ids, rows, size = [], [], 0
+    yield ids, rows

@@ -59,9 +59,10 @@ class Reader:
         left = mine | {"first": {"$gte": mark.next, "$lte": mark.last}}
         cursor = stored.find(left, sort=[("first", 1)], batch_size=8)
         async for batch in cursor:
-            added = [
-                await self._line(environment, n, row) for n, row in enumerate(rows_of(batch), batch["first"])
-            ]
+            added = []
+            with suppress(msgspec.DecodeError):  # damage is exported as it is, for `verify` to name
+                for n, row in enumerate(rows_of(batch), batch["first"]):
+                    added.append(await self._line(environment, n, row))
             lines += [*added, _encode(checkpoint_of(batch))]
             following, size = batch["last"] + 1, size + sum(map(len, added))
             if size > EXPORT_PART_BYTES:
@@ -93,9 +94,9 @@ class Reader:
             done = bisect_right(numbers, near)
 
     async def _content(self, environment: str, row: Row) -> Content | None:
-        """There is none once its owner's key has been erased."""
+        """There is none if it is damaged, or its owner's key is gone."""
         if row.content:
-            with suppress(InvalidTag):
+            with suppress(InvalidTag, msgspec.DecodeError):
                 return (await self._keys.get(Scope(environment, row.read().user))).open(row.content, Content)
         return None
 

@@ -13,6 +13,7 @@ Mode = Literal["classic", "radix"]
 Verdict = Literal["allowed", "lacks_permission", "denied_to_all", "no_rule"]
 
 ALLOW_ALL, DENY_ALL = "ALLOW_ALL", "DENY_ALL"
+MAX_PATH = 8192
 _STARS = re.compile(r"(\*+)")
 _MATCH_RANK = {"radixtree": 0, "equal": 10_000, "suffix": 100_000, "prefix": 1_000_000}
 

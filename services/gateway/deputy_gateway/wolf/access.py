@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from deputy.access.conditions import Circumstances
-from deputy.access.rules import Rules, Verdict, verdict
+from deputy.access.rules import MAX_PATH, Rule, Rules, Verdict, verdict
 from deputy.bus import Bus
 from deputy.faults import Json, Unavailable, bad_argument
 from deputy.messages.audit import Audited, Entry
@@ -22,7 +22,7 @@ from deputy_gateway.wolf.envelope import envelope
 LOG_SECONDS = 0.1
 MAX_UNLOGGED = 100_000
 ENTRIES_A_MESSAGE = 1000
-_LIMITS = {"action": 100, "resName": 8192, "clientIP": 100}
+_LIMITS = {"action": 100, "resName": MAX_PATH, "clientIP": 100}
 _REASONS: dict[Verdict, tuple[str, str]] = {
     "lacks_permission": (
         "Access failure. resource '{0}' is required permission [{1}]",
@@ -74,7 +74,8 @@ class AccessChecks:
                 resource=path,
                 status=status,
                 ip=arguments.get("clientIP") or client_ip(request),
-                rule=rule,
+                # Without its conditions, which can be thousands of addresses.
+                rule=rule and Rule(rule.id, rule.matchType, rule.name, rule.action, rule.permID),
             )
         )
         reason = (
