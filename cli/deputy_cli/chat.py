@@ -27,10 +27,15 @@ _WAITING = Spinner("dots", style="dim")
 def chat(message: list[str]) -> None:
     with signed_in() as client:
         conversation = Conversation(client, Console(highlight=False))
-        if not message:
-            conversation.converse()
-        elif not conversation.ask(" ".join(message)):
-            sys.exit(1)
+        failure: str | int | None = None
+        try:
+            if not message:
+                conversation.converse()
+            elif not conversation.ask(" ".join(message)):
+                failure = 1
+        except UnicodeError:
+            failure = "deputy: Messages, and the terminal, must use UTF-8."
+    sys.exit(failure)  # only now, so that a password's session is signed out
 
 
 class Conversation:
@@ -131,7 +136,9 @@ class Conversation:
         for item in self._client.call("POST", f"/api/v1/ai/pending-actions/{action}/reveal")["items"]:
             whose = item["tool_input"].get("username") or f"user {item['tool_input'].get('id')}"
             self._console.print(
-                Text.assemble(f"New password for {whose}, shown once: ", (item["password"], "bold"))
+                Text.assemble(
+                    f"New password for {_printable(whose)}, shown once: ", (item["password"], "bold")
+                )
             )
 
     def _print(self, text: str) -> None:

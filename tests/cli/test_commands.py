@@ -88,3 +88,10 @@ def test_chat_fails_when_the_answer_does(root):
     done = run_as(root, "chat", "@fail 400")
     assert done.returncode == 1
     assert "scripted failure" in done.stderr
+
+
+def test_a_failed_chat_says_why_and_still_signs_out(root):
+    where = {"DEPUTY_URL": root.url, "DEPUTY_ENVIRONMENT": root.environment}
+    done = deputy("chat", "caf\udce9", input=f"root\n{PASSWORD}\n", **where)
+    assert (done.returncode, done.stderr.endswith("must use UTF-8.\n")) == (1, True)
+    assert root.log("rbac-console", resName="/wolf/user/logout")
