@@ -69,3 +69,48 @@ def test_there_is_no_built_in_password_or_second_user(stack, operator):
         == "ERR_PASSWORD_ERROR"
     )
     assert operator.add_environment().wolf("GET", "user/list")["total"] == 1
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "missing"),
+    [
+        ("list_roles", {"appID": "oa-ap"}, "application 'oa-ap'"),
+        ("query_access_logs", {"appID": "oa-ap", "status": 403}, "application 'oa-ap'"),
+        ("get_user_roles", {"appID": "oa-ap", "userID": 1}, "application 'oa-ap'"),
+        ("get_user_roles", {"appID": "oa-app", "userID": 99}, "user 99"),
+    ],
+)
+def test_a_model_is_told_of_a_mistyped_id_rather_than_given_an_empty_answer(root, tool, given, missing):
+    assert root.use_tool(tool, **given).endswith(f"There is no {missing}.")
+
+
+def test_the_assistants_searches_of_its_own_log_do_not_contain_each_other(root):
+    root.use_tool("query_access_logs", appID="rbac-console")
+    assert "result" in root.log("ai-agent")[0]
+    assert "result" not in root.use_tool("query_access_logs", appID="ai-agent")["accessLogs"][0]
+
+
+@pytest.mark.parametrize(
+    "condition", [{"hosts": ["a"]}, {"remoteAddrs": ["10.0.0.0/8"]}, {"exprs": ["a > 1"]}]
+)
+def test_a_condition_that_would_be_ignored_is_refused(admin, condition):
+    rule = admin.add_rule(f"/{condition}", "ALLOW_ALL", hosts=[])
+    assert admin.refusal("PUT", "resource", id=rule, **condition)[2].startswith(*condition)
+
+
+@pytest.mark.parametrize("deletion", [("DELETE", "application"), ("POST", "category/delete_by_appID")])
+def test_another_applications_category_neither_blocks_edits_nor_dangles(root, deletion):
+    admin = root.add_user("ada", "admin")
+    category = root.wolf("POST", "category", appID="legacy-app", name="Theirs")["category"]["id"]
+    edit = {"appID": "oa-app", "id": "delete_user", "categoryID": category}
+    assert admin.refusal("PUT", "permission", **edit)[1] == "ERR_CATEGORY_ID_NOT_FOUND"
+    root.wolf("PUT", "permission", **edit)
+    admin.wolf("PUT", "permission", **edit, name="Renamed")
+    root.wolf(*deletion, id="legacy-app", appID="legacy-app")
+    [permission] = root.wolf("GET", "permission/list", appID="oa-app", key="Renamed")["permissions"]
+    assert permission["categoryID"] is None
+
+
+def test_a_super_user_cannot_start_out_disabled(root):
+    user = {"username": "sue", "nickname": "Sue", "manager": "super", "status": -1}
+    assert root.refusal("POST", "user", **user)[2] == "ERR_CANNOT_DISABLED_SUPER_USER"

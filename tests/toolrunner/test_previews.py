@@ -109,3 +109,13 @@ def test_who_can_lists_holders_and_their_ways(root, team):
         "ann": ["the role admin"],
         "cy": ["a direct grant", "the role admin"],
     }
+
+
+def test_explain_access_tells_an_admin_nothing_of_other_applications_people(root):
+    admin, outsider = root.add_user("ada", "admin"), root.add_user("sam", apps=["legacy-app"])
+    root.wolf("PUT", "user", id=outsider.id, status=-1)
+    reasons = [
+        admin.wolf("GET", "access/explain", appID="oa-app", resName="/", **who)["reason"]
+        for who in ({"username": "sam"}, {"username": "nobody"}, {"userID": outsider.id})
+    ]
+    assert reasons == [f"{name} is not a user of oa-app." for name in ("sam", "nobody", "User 3")]

@@ -170,3 +170,23 @@ def test_no_credential_is_ever_restored(root):
     login = {"username": "reg", "password": PASSWORD, "environment": root.environment}
     assert Person(root.url).request("POST", "/api/v1/auth/login", login).status_code == 401
     assert user.request("GET", "/v1/models").status_code == 401
+
+
+def test_an_undo_that_spans_applications_is_not_logged_to_the_admin_of_one(root):
+    admin, user = root.add_user("ada", "admin"), root.add_user("sam", apps=["oa-app", "legacy-app"])
+    root.grant(user, app="legacy-app")
+    root.grant(user, "viewer")
+    root.wolf("DELETE", "user", id=user.id)
+    undo(root, last_change(root))
+    root.wolf("DELETE", "role", appID="oa-app", id="admin")
+    undo(root, last_change(root))
+    undos = {"resName": "/api/v1/changes/{id}/undo"}
+    root.log("rbac-console", 2, **undos)
+    [entry] = admin.log("rbac-console", **undos)
+    assert entry["result"]["summary"][0].startswith("Create role")
+
+
+def test_an_applications_changes_include_those_to_itself(root):
+    root.wolf("DELETE", "application", id="legacy-app")
+    listed = root.api("GET", "changes", appID="legacy-app")["items"]
+    assert [item["operation"] for item in listed] == ["delete_application", "create_application"]

@@ -8,7 +8,7 @@ from deputy.faults import Json
 from deputy.identity import Caller, Scope, Tier
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.ledger import Transaction
-from deputy_toolrunner.tables import CREDENTIALS, RESOURCES, TABLES
+from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, RESOURCES, TABLES
 
 PART_ROWS = 500
 _Stored = tuple[str, Json | None, Json | None]
@@ -26,7 +26,7 @@ async def save_images(
         "at": int(time.time()),
         "username": caller.username,
         "count": len(changes),
-        "apps": sorted({change.row["appID"] for change in changes if "appID" in change.row}),
+        "apps": sorted({app for change in changes if (app := _app_of(change))}),
         "rulesOf": sorted({change.row["appID"] for change in changes if change.table is RESOURCES}),
         "superOnly": any(change.table.keeper is Tier.SUPER for change in changes),
     }
@@ -49,6 +49,10 @@ async def load_images(transaction: Transaction, where: Json) -> list[Change]:
     )
     stored = [row for part in ordered for row in key.open(part["rows"], list[_Stored])]
     return [Change(TABLES[table], before, after) for table, before, after in stored]
+
+
+def _app_of(change: Change) -> str | None:
+    return change.row.get("id" if change.table is APPLICATIONS else "appID")
 
 
 def _stored(change: Change) -> _Stored:

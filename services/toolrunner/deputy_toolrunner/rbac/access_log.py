@@ -10,10 +10,12 @@ from deputy.messages.audit import EraseLog, GetSigner, Log, QueryLog
 from deputy_toolrunner.arguments import Arguments, InApp, Line, Name, Number, RestOnly
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.applications import LOGS
-from deputy_toolrunner.rbac.listing import Paging
+from deputy_toolrunner.rbac.listing import Sorting
+from deputy_toolrunner.rbac.lookups import refuse_typo
+from deputy_toolrunner.tables import APPLICATIONS
 
 
-class QueryAccessLogs(Paging, InApp):
+class QueryAccessLogs(Sorting, InApp):
     appID: Name = Field(description="An application, or ai-agent for the assistant's own actions")
     username: Line | None = None
     action: Line | None = None
@@ -50,7 +52,13 @@ async def query_access_logs(args: QueryAccessLogs, context: Context) -> Json:
         limit=args.limit,
         oldest_first=args.ascending,
     )
-    return msgspec.json.decode(await context.ledger.bus.ask(query), type=Json)
+    found = msgspec.json.decode(await context.ledger.bus.ask(query), type=Json)
+    if not found["total"] and args.appID not in LOGS:
+        await refuse_typo(context, APPLICATIONS, args.appID)
+    if context.by_model:  # its answer is logged too, so each search would hold all the earlier ones
+        for entry in found["accessLogs"]:
+            entry.pop("result", None)
+    return found
 
 
 @operation("POST DELETE /wolf/access-log/delete_by_appID", Tier.SUPER, Effect.OWN)

@@ -8,6 +8,7 @@ from deputy.messages.audit import Log
 from deputy_toolrunner.arguments import AppSecret, Arguments, ByName, Name, Names, Number, Prose, RestOnly
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.rbac.categories import leave_deleted_categories
 from deputy_toolrunner.rbac.listing import Search, page_of
 from deputy_toolrunner.rbac.lookups import existing
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, IN_APP, USERS
@@ -91,6 +92,7 @@ async def delete_application(args: ByName, context: Context) -> Json:
     count = await directory.delete(APPLICATIONS, id=args.id)
     for table in (*IN_APP, CREDENTIALS):
         await directory.delete(table, appID=args.id)
+    await leave_deleted_categories(directory)
     members = await directory.find(USERS, {"appIDs": args.id}, sort=[("id", 1)])
     leaving = [
         Change(USERS, u, u | {"appIDs": [app for app in u["appIDs"] if app != args.id]}) for u in members

@@ -1,6 +1,7 @@
 from deputy.faults import Json
 from deputy.identity import Tier
 from deputy_toolrunner.arguments import InApp, Name, NumberedInApp
+from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import SearchInApp, page_in_app
 from deputy_toolrunner.rbac.lookups import own_row, reach_existing, refuse_if_used
@@ -43,3 +44,10 @@ async def delete_category(args: NumberedInApp, context: Context) -> Json:
     message = "Permissions are still in this category. Move them first."
     await refuse_if_used(context, "ERR_CATEGORY_REMOVE_DENIED", message, PERMISSIONS, categoryID=args.id)
     return {"count": await context.directory.delete(CATEGORIES, id=args.id)}
+
+
+async def leave_deleted_categories(directory: Directory) -> None:
+    """A permission may be in another application's category, and so outlive it."""
+    gone = [change.row["id"] for change in directory.changes if change.table is CATEGORIES]
+    left = await directory.find(PERMISSIONS, {"categoryID": {"$in": gone}}, sort=[("appID", 1), ("id", 1)])
+    await directory.apply(PERMISSIONS, [Change(PERMISSIONS, row, row | {"categoryID": None}) for row in left])

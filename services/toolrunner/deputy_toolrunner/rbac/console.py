@@ -6,6 +6,7 @@ from deputy.identity import Tier
 from deputy_toolrunner.arguments import Arguments, InApp, Line, Number
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.rbac.categories import leave_deleted_categories
 from deputy_toolrunner.tables import (
     APPLICATIONS,
     CATEGORIES,
@@ -60,6 +61,7 @@ def _declare_clear(table: Table) -> None:
                 found = await directory.find(holder, {"appID": args.appID})
                 rows = [row for row in found if row[field] not in _NAMES_NOTHING]
                 await directory.apply(holder, [Change(holder, r, r | {field: _CLEARED[field]}) for r in rows])
+        await leave_deleted_categories(directory)
         return {"count": count}
 
 

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from deputy.access.conditions import Circumstances
-from deputy.access.rules import Rules, verdict
+from deputy.access.rules import MAX_PATH, Rules, verdict
 from deputy.faults import Json, denied
 from deputy.identity import Tier
 from deputy.messages.toolrunner import GetRules
@@ -17,7 +17,7 @@ from deputy_toolrunner.tables import PERMISSIONS, ROLES, USER_ROLES, USERS
 
 
 class ExplainAccess(InApp):
-    resName: Prose = Field(description="A URL path")
+    resName: str = Field(max_length=MAX_PATH, description="A URL path")
     action: Name = Field("GET", description="An HTTP method")
     username: Name | None = Field(None, description="Leave out for the signed-in user")
     userID: Annotated[Number | None, RestOnly] = None
@@ -37,7 +37,13 @@ async def explain_access(args: ExplainAccess, context: Context) -> Json:
     who: Json = {"username": args.username} if args.username else {"id": args.userID or caller.user}
     if caller.tier is Tier.REGULAR and who not in ({"username": caller.username}, {"id": caller.user}):
         raise denied("ERR_NEED_SUPER_OR_ADMIN_USER", "You may ask only about your own access.")
-    user = await existing(context, USERS, **who)
+    if caller.tier is Tier.SUPER:
+        user = await existing(context, USERS, **who)
+    elif visible := await directory.first(USERS, appIDs={"$in": caller.apps}, **who):
+        user = visible
+    else:  # neither their name nor whether they exist is this caller's to know
+        reason = f"{args.username or f'User {args.userID}'} is not a user of {app}."
+        return {"allowed": False, "reason": reason, "rule": None, "rolesWithPermission": []}
     grants = await directory.find(USER_ROLES, {"appID": app, "userID": user["id"]})
     held = holdings(grants[0] if grants else None, await roles_in(grants, directory))
 

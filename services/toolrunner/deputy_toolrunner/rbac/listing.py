@@ -9,25 +9,28 @@ from deputy.faults import Json, bad_argument
 from deputy_toolrunner.arguments import Arguments, InApp, Line, Number, RestOnly
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.operation import Context
-from deputy_toolrunner.rbac.lookups import existing
+from deputy_toolrunner.rbac.lookups import refuse_typo
 from deputy_toolrunner.tables import APPLICATIONS, Table
 
 
 class Paging(Arguments):
     page: Annotated[Number, Field(ge=1, le=10**9)] = 1
     limit: Annotated[Number, Field(ge=1, le=10_000)] = 10
-    sort: Annotated[Line, RestOnly] = "-id"
 
     @property
     def skip(self) -> int:
         return (self.page - 1) * self.limit
+
+
+class Sorting(Paging):
+    sort: Annotated[Line, RestOnly] = "-id"
 
     @property
     def ascending(self) -> bool:
         return self.sort.startswith(("+", " ")) and "-" not in self.sort  # an unescaped plus is a space
 
 
-class Search(Paging):
+class Search(Sorting):
     key: Line | None = Field(None, description="Text to search for")
 
 
@@ -56,6 +59,6 @@ async def page_in_app(
 ) -> tuple[list[Json], int]:
     context.reach(args.appID)
     rows, total = await page_of(context.directory, table, where | {"appID": args.appID}, args, searched)
-    if not total and context.by_model:  # it would report a mistyped application as an empty one
-        await existing(context, APPLICATIONS, id=args.appID)
+    if not total:
+        await refuse_typo(context, APPLICATIONS, args.appID)
     return rows, total

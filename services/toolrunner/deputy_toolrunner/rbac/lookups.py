@@ -23,6 +23,12 @@ async def existing(context: Context, table: Table, *, is_target: bool = False, *
     return row
 
 
+async def refuse_typo(context: Context, table: Table, id: object) -> None:
+    """Before an empty answer, which a model would report as fact. Wolf's clients expect that answer."""
+    if context.by_model:
+        await existing(context, table, id=id)
+
+
 async def all_exist(context: Context, table: Table, ids: Iterable[str] | None, **where: Any) -> None:
     if wanted := list(ids or ()):
         found = {row["id"] for row in await context.directory.find(table, where | {"id": {"$in": wanted}})}

@@ -58,7 +58,8 @@ async def update_permission(args: UpdatePermission, context: Context) -> Json:
     await reach_existing(context, args.appID)
     stored = await existing(context, PERMISSIONS, appID=args.appID, id=args.id)
     permission = await context.directory.update(PERMISSIONS, stored, args.given())
-    await _check_category(args, context)
+    if args.categoryID != stored["categoryID"]:
+        await _check_category(args, context)
     return {"permission": permission}
 
 
@@ -76,5 +77,6 @@ async def delete_permission(args: NamedInApp, context: Context) -> Json:
 async def _check_category(args: UpdatePermission, context: Context) -> None:
     if args.categoryID is not None:
         # As in Wolf, it may belong to another application, but only to one that the caller can reach.
-        context.reach((await existing(context, CATEGORIES, id=args.categoryID))["appID"])
-        context.app = args.appID
+        caller = context.caller
+        reachable: Json = {} if caller.tier is Tier.SUPER else {"appID": {"$in": caller.apps}}
+        await existing(context, CATEGORIES, **reachable, id=args.categoryID)

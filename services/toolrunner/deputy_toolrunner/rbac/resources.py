@@ -129,6 +129,9 @@ def _ranked(rule: Json) -> Json:
 
 
 async def _checked(resource: Json, context: Context) -> Json:
+    for name in Conditions.model_fields:
+        if resource[name] and resource["matchType"] != "radixtree":
+            raise bad_argument(name, "would restrict nothing, since only radixtree rules have conditions")
     if resource["permID"] not in (ALLOW_ALL, DENY_ALL):
         await existing(context, PERMISSIONS, appID=resource["appID"], id=resource["permID"])
     return {"resource": resource}

@@ -66,6 +66,8 @@ async def _undo(which: Json, context: Context) -> Json:
         if "appID" in change.row:
             context.reach(change.row["appID"])
         by_table[change.table].append(change)
+    if len({change.row.get("appID") for change in changes}) > 1:
+        context.app = None  # or that application's admins could read all of the summary in the log
     for table, made in by_table.items():
         current = await directory.like(table, [change.row for change in made])
         reverts = [_revert(change, current.get(table.identity(change.row))) for change in made]

@@ -2,8 +2,8 @@ from deputy.faults import Json, denied
 from deputy.identity import Tier
 from deputy_toolrunner.arguments import InApp, Names, Number
 from deputy_toolrunner.operation import Context, Effect, operation
-from deputy_toolrunner.rbac.lookups import all_exist, existing, reach_existing
-from deputy_toolrunner.tables import PERMISSIONS, ROLES, USER_ROLES, USERS
+from deputy_toolrunner.rbac.lookups import all_exist, existing, reach_existing, refuse_typo
+from deputy_toolrunner.tables import APPLICATIONS, PERMISSIONS, ROLES, USER_ROLES, USERS
 
 
 class UserInApp(InApp):
@@ -22,6 +22,9 @@ async def get_user_roles(args: UserInApp, context: Context) -> Json:
     if context.caller.tier is Tier.REGULAR and args.userID != context.caller.user:
         raise denied("ERR_NEED_SUPER_OR_ADMIN_USER", "You may see only your own grants.")
     row = await context.directory.first(USER_ROLES, appID=args.appID, userID=args.userID)
+    if not row:
+        await refuse_typo(context, APPLICATIONS, args.appID)
+        await refuse_typo(context, USERS, args.userID)
     return {"userRole": row or args.given() | {"roleIDs": [], "permIDs": [], "createTime": 0}}
 
 

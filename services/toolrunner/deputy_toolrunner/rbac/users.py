@@ -82,6 +82,7 @@ async def create_user(args: CreateUser, context: Context) -> Json:
     password = args.password or new_password()
     values = NEW_USER | args.given() | {"password": await hash_password(password)}
     user = await context.directory.insert(USERS, values)
+    _refuse_disabled_super(user)
     await all_exist(context, APPLICATIONS, args.appIDs)
     return {"password": password, "userInfo": _view(user)}
 
@@ -91,8 +92,7 @@ async def update_user(args: UpdateUser, context: Context) -> Json:
     """Change a user's details, applications, tier or status."""
     user = await existing(context, USERS, id=args.id)
     after = user | args.given()
-    if tier_of(after) is Tier.SUPER and after["status"] == -1:
-        raise denied("ERR_CANNOT_DISABLED_SUPER_USER", "A super user cannot be disabled.")
+    _refuse_disabled_super(after)
     if args.id == ROOT_ID and tier_of(after) is not Tier.SUPER:
         raise denied("ERR_CANNOT_REMOVE_SUPER_USER_MANAGER", "The first user always stays a super user.")
     if args.id == ROOT_ID and after["username"] != user["username"]:
@@ -123,6 +123,11 @@ async def reset_user_password(args: ByNumber, context: Context) -> Json:
     user, password = await existing(context, USERS, id=args.id), new_password()
     await set_password(context.directory, user, password, context.caller.credential)
     return {"password": password}
+
+
+def _refuse_disabled_super(user: Json) -> None:
+    if tier_of(user) is Tier.SUPER and user["status"] == -1:
+        raise denied("ERR_CANNOT_DISABLED_SUPER_USER", "A super user cannot be disabled.")
 
 
 def _view(user: Json) -> Json:
