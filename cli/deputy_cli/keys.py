@@ -1,3 +1,4 @@
+import sys
 from datetime import datetime
 from urllib.parse import quote
 
@@ -8,16 +9,23 @@ from rich.text import Text
 from deputy_cli.client import signed_in
 
 
-def create(name: str, expires_in: int | None) -> None:
+def create(name: str, expires_in: int | None, delegate: bool) -> None:
     with signed_in() as client:
-        print(client.call("POST", "/api/v1/keys", {"name": name, "expiresIn": expires_in})["key"])
+        key = client.call(
+            "POST", "/api/v1/keys", {"name": name, "expiresIn": expires_in, "delegates": delegate}
+        )
+    print(key["key"])
+    if delegate:
+        print(key["signingSecret"], flush=True)
+        print("That is the key, then the secret with which the front end signs its users.", file=sys.stderr)
 
 
 def show() -> None:
-    table = Table("ID", "Name", "Created", "Expires", box=None, pad_edge=False)
+    table = Table("ID", "Name", "Created", "Expires", "Acts as", box=None, pad_edge=False)
     with signed_in() as client:
         for key in client.call("GET", "/api/v1/keys")["items"]:
-            table.add_row(key["id"], Text(key["name"]), _when(key["createTime"]), _when(key["expiresAt"]))
+            times = _when(key["createTime"]), _when(key["expiresAt"])
+            table.add_row(key["id"], Text(key["name"]), *times, "others" if key["delegates"] else "you")
     Console().print(table)
 
 

@@ -108,6 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     create = command(actions, "create", "keys:create", "Print a new API key.")
     create.add_argument("name", nargs="?", default="command line")
     create.add_argument("--expires-in", type=_duration, metavar="TIME", help="such as 90m, 12h or 30d")
+    create.add_argument("--delegate", action="store_true", help="for a front end that forwards its users")
     command(actions, "list", "keys:show", "List your API keys.")
     command(actions, "revoke", "keys:revoke", "Revoke an API key.").add_argument("id")
 

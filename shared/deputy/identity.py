@@ -13,11 +13,13 @@ from deputy.faults import bad_credential
 DEFAULT_ENVIRONMENT = "default"
 TOKEN_SECONDS = 30 * 24 * 3600
 ENVIRONMENT_ID = "[a-z0-9][a-z0-9-]{0,39}"
-_SECRET = re.compile(rf"deputy_({ENVIRONMENT_ID})_[0-9a-f]{{48}}")
+SECRET_PREFIX = "deputy_"
+_SECRET = re.compile(rf"{SECRET_PREFIX}({ENVIRONMENT_ID})_[0-9a-f]{{48}}")
 
 
 class Tier(IntEnum):
-    PUBLIC = 0
+    PUBLIC = -1
+    GUEST = 0  # may run workflows, and no tool
     APP = 1  # signed in to one application, and to nothing of Deputy's own
     REGULAR = 2
     ADMIN = 3
@@ -36,6 +38,8 @@ class Credential(Struct, frozen=True, array_like=True):
 
     environment: str
     digest: str
+    acts_for: str | int = 0  # a front end's user: by email, and by id once identified
+    is_guest: bool = False
 
     @staticmethod
     def parse(secret: str) -> "Credential":
@@ -43,9 +47,13 @@ class Credential(Struct, frozen=True, array_like=True):
             raise bad_credential()
         return Credential(match[1], hashlib.sha256(secret.encode()).hexdigest())
 
+    @staticmethod
+    def of_guest(key: str) -> "Credential":
+        return Credential(DEFAULT_ENVIRONMENT, hashlib.sha256(key.encode()).hexdigest(), is_guest=True)
+
 
 def new_secret(environment: str) -> str:
-    return f"deputy_{environment}_{secrets.token_hex(24)}"
+    return f"{SECRET_PREFIX}{environment}_{secrets.token_hex(24)}"
 
 
 class Caller(Struct, frozen=True):
@@ -57,6 +65,7 @@ class Caller(Struct, frozen=True):
     apps: tuple[str, ...] = ()
     expires: int | None = None
     definitions: str = ""  # the digest of those in force when the caller was identified
+    via: str | None = None  # the id of the front end's key, if that is the credential
 
     @property
     def environment(self) -> str:
@@ -65,6 +74,11 @@ class Caller(Struct, frozen=True):
     @property
     def scope(self) -> Scope:
         return Scope(self.environment, self.user)
+
+    @property
+    def only_delegates(self) -> bool:
+        """A front end that has not said for whom it acts."""
+        return self.via is not None and not self.credential.acts_for
 
     def unless_expired(self) -> "Caller":
         """Checked on every use, since a cached caller can outlive its credential."""
@@ -75,3 +89,9 @@ class Caller(Struct, frozen=True):
     @staticmethod
     def anonymous(environment: str) -> "Caller":
         return Caller(Credential(environment, ""), -1, "none", "none", Tier.PUBLIC)
+
+    @staticmethod
+    def guest(credential: Credential) -> "Caller":
+        """Stored nowhere. The id is below every other, and still exact as a JSON number."""
+        digits = credential.digest[:13]
+        return Caller(credential, -2 - int(digits, 16), f"guest-{digits[:8]}", "Guest", Tier.GUEST)

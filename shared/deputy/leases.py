@@ -16,6 +16,7 @@ from deputy.bus import Bus, streams
 from deputy.bus.bus import persist
 from deputy.faults import Fault
 from deputy.messages.base import Message, new_id
+from deputy.tasks import Tasks
 
 RENEW_SECONDS = streams.LEASE_SECONDS / 4
 HAND_OVER_SECONDS = 0.005  # lets another replica's waiter have a chance at a freed slot
@@ -30,6 +31,7 @@ class Leases:
         self._bus = bus
         self._bucket = bucket
         self._released = asyncio.Event()
+        self._tidying = Tasks()
         self._queues: WeakValueDictionary[tuple[str, int], asyncio.Lock] = WeakValueDictionary()
 
     @staticmethod
@@ -48,8 +50,7 @@ class Leases:
                     released = self._released
                     if taken := await self._take_any(name, size, holder):
                         break
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(released.wait(), 1)
+                    await _is_set_within(released, 1)  # a lease that lapses is not announced
                     await asyncio.sleep(random.uniform(0, HAND_OVER_SECONDS))
         except TimeoutError:
             raise Fault(503, "ERR_BUSY", f"No slot came free within {patience:g} s. Try again.") from None
@@ -74,7 +75,17 @@ class Leases:
                     return key, await self._take(key, holder)
             return None
 
-        return await persist(attempt, "message bus")
+        async def give_back() -> None:
+            with suppress(Fault):
+                if taken := await taking:
+                    await self._release(*taken)
+
+        taking = asyncio.create_task(persist(attempt, "message bus"))
+        try:
+            return await asyncio.shield(taking)
+        except asyncio.CancelledError:  # a write that is under way may still succeed
+            self._tidying.spawn(give_back())
+            raise
 
     async def _take(self, key: str, holder: bytes) -> int:
         try:
@@ -87,22 +98,36 @@ class Leases:
 
     @asynccontextmanager
     async def _keep(self, key: str, revision: int, holder: bytes, seconds: float) -> AsyncIterator[None]:
-        async def renew() -> None:
-            nonlocal revision, seconds
-            while (seconds := seconds - RENEW_SECONDS) > 0:
-                await asyncio.sleep(RENEW_SECONDS)
-                with suppress(NatsError, TimeoutError):
-                    revision = await self._take(key, holder)
+        done = asyncio.Event()
 
-        renewing = asyncio.create_task(renew())
+        async def keep() -> None:
+            """Never cancelled: a renewal that was cut short would leave the revision unknown."""
+            nonlocal revision, seconds
+            while not await _is_set_within(done, RENEW_SECONDS):
+                if (seconds := seconds - RENEW_SECONDS) > 0:
+                    with suppress(NatsError, TimeoutError):
+                        revision = await self._take(key, holder)
+            await self._release(key, revision)
+
+        keeping = asyncio.create_task(keep())
         try:
             yield
         finally:
-            renewing.cancel()
-            with suppress(NatsError, TimeoutError):  # it lapses anyway
-                await self._bucket.delete(key, last=revision)
-            await self._bus.tell(Released())
+            done.set()
+            await asyncio.shield(keeping)
+
+    async def _release(self, key: str, revision: int) -> None:
+        with suppress(NatsError, TimeoutError):  # it lapses anyway
+            await self._bucket.delete(key, last=revision)
+        await self._bus.tell(Released())
 
     def _wake(self, _: Released) -> None:
         self._released.set()
         self._released = asyncio.Event()
+
+
+async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()

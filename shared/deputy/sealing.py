@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from msgspec import msgpack
 
 from deputy.cache import Cache
-from deputy.identity import Scope
+from deputy.identity import Credential, Scope
 
 T = TypeVar("T")
 
@@ -44,6 +44,11 @@ class Key:
     def digest(self, data: bytes) -> str:
         """Keyed, so that a stored digest does not confirm a guess at the content."""
         return hmac.digest(self._digest_key, data, "sha256")[:16].hex()
+
+
+def signing_secret(shared: Key, credential: Credential) -> str:
+    """What a front end with this key signs its users with. It derives from the environment's key."""
+    return shared.digest(f"forwarded by {credential.digest}".encode())
 
 
 class Keyring(Cache[Scope, Key]):

@@ -1,6 +1,8 @@
 """Settings, all from environment variables. A bad value stops start-up with one sentence."""
 
 import base64
+import json
+import re
 from contextlib import suppress
 from typing import Annotated, Literal, Self
 
@@ -43,6 +45,13 @@ class Settings(BaseSettings):
 
 def _words(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _json(value: object) -> object:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("it must be a list in JSON") from None
 
 
 class LogSettings(Settings):
@@ -92,6 +101,21 @@ class ToolrunnerSettings(Settings):
 
 class AuditSettings(Settings):
     audit_days: float | None = Field(None, gt=0, le=100_000)
+
+
+class ClientSettings(Settings):
+    guests: bool = False
+    keyless_discovery: bool = False
+    # How Open WebUI's and LibreChat's own prompts begin.
+    side_task_patterns: Annotated[list[re.Pattern[str]], NoDecode, BeforeValidator(_json)] = [
+        re.compile(
+            r"### Task:\s+(Generate (a concise.{0,20} title|1-3 broad tags|a detailed prompt for a. image)"
+            r"|Suggest 3-5 relevant follow-up|Analyze the chat history to|You are an autocompletion system)"
+            r"|Your task is to reflect the speaker's likely facial expression"
+            r"|Available Tools: .*\s+Your task is to choose and return the correct tool"
+            r"|Provide a concise, 5-word-or-less title"
+        )
+    ]
 
 
 class ConcurrencySettings(Settings):

@@ -17,6 +17,7 @@ from deputy.named_secrets import is_secret_variable
 from deputy.providers import ModelSettings
 from deputy.settings import (
     AuditSettings,
+    ClientSettings,
     ConcurrencySettings,
     LogSettings,
     OrchestratorSettings,
@@ -39,7 +40,7 @@ from deputy_cli.root_password import new_root_password
 
 OPEN_FILES = 10_240
 _OWN_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
-    "gateway": (LogSettings, ProxySettings, ConcurrencySettings),
+    "gateway": (LogSettings, ProxySettings, ClientSettings, ConcurrencySettings),
     "toolrunner": (LogSettings, ToolrunnerSettings),
     "orchestrator": (LogSettings, OrchestratorSettings, ModelSettings, ConcurrencySettings),
     "memory": (LogSettings,),

@@ -96,6 +96,8 @@ def _needs(query: QueryLog) -> list[list[tuple[str, int]]]:
 
 def _column(name: str, entries: list[Entry]) -> bytes:
     values = map(attrgetter(name), entries)
+    if name == "user":  # a guest's id is too wide, and guests read no log
+        values = map(partial(max, -1), values)
     return np.fromiter(
         map(partial(_hash, name), values) if name in _TEXTS else values, _COLUMNS[name], len(entries)
     ).tobytes()

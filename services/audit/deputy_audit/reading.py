@@ -115,6 +115,7 @@ class Reader:
         )
         links = {
             "targetAppID": entry.app,
+            "viaKeyID": entry.via,
             "agent": entry.agent,
             "runID": entry.run,
             "sessionID": entry.conversation,

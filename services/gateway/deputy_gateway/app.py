@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 
 from fastapi import FastAPI
 from opentelemetry.trace import SpanKind
@@ -17,7 +18,14 @@ from deputy.faults import INTERNAL, Fault, Problem
 from deputy.service import Service
 from deputy.telemetry import span
 from deputy_gateway.api import ApiRoutes
-from deputy_gateway.openai_api.reply import error_response
+from deputy_gateway.chats import Chats
+from deputy_gateway.ollama.reply import ollama_error
+from deputy_gateway.ollama.request import Chat, Generate
+from deputy_gateway.ollama.routes import OllamaRoutes
+from deputy_gateway.openai_api.chat import ChatCompletion
+from deputy_gateway.openai_api.completions import TextCompletion
+from deputy_gateway.openai_api.errors import error_response
+from deputy_gateway.openai_api.responses import CreateResponse
 from deputy_gateway.openai_api.routes import OpenAIRoutes
 from deputy_gateway.operations import Operations
 from deputy_gateway.traces import Traces
@@ -37,6 +45,7 @@ REQUESTS = Histogram(
     buckets=(0.01, 0.05, 0.25, 1, 5, 20, 60, 300),
 )
 VERBS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+Row = tuple[list[str], str, Handler, Callable[[Problem], Response]]
 
 
 class Served:
@@ -74,14 +83,49 @@ class Served:
             return self._refuse(INTERNAL)
 
 
-def build_app(service: Service, operations: Operations, turns: Turns, checks: AccessChecks) -> ASGIApp:
-    openai, api = OpenAIRoutes(turns), ApiRoutes(service.bus, operations)
+def _openai(turns: Turns, chats: Chats) -> list[Row]:
+    openai = OpenAIRoutes(turns)
+    routes: list[tuple[str, str, Handler]] = [
+        ("POST", "/chat/completions", partial(chats.answer, ChatCompletion)),
+        ("POST", "/completions", partial(chats.answer, TextCompletion)),
+        ("POST", "/responses", partial(chats.answer, CreateResponse)),
+        ("POST", "/embeddings", openai.embed),
+        ("GET", "/models", openai.list_models),
+        ("GET", "/models/{name:path}", openai.get_model),
+    ]
+    return [
+        ([verb], base + path, handle, error_response) for base in ("/v1", "") for verb, path, handle in routes
+    ]
+
+
+def _ollama(turns: Turns, chats: Chats) -> list[Row]:
+    ollama = OllamaRoutes(turns)
+    routes: list[tuple[list[str], str, Handler]] = [
+        (["POST"], "/api/chat", partial(chats.answer, Chat)),
+        (["POST"], "/api/generate", partial(chats.answer, Generate)),
+        (["DELETE"], "/api/chat", ollama.cancel),
+        (["DELETE"], "/api/generate", ollama.cancel),
+        (["POST"], "/api/embed", ollama.embed),
+        (["POST"], "/api/embeddings", ollama.embed_one),
+        (["POST"], "/api/show", ollama.show),
+        (["GET"], "/api/tags", ollama.tags),
+        (["GET"], "/api/ps", ollama.loaded),
+        (["GET"], "/api/version", ollama.version),
+        (["GET"], "/", ollama.greet),
+        (VERBS, "/api/{action}", ollama.unknown),
+    ]
+    return [(*route, ollama_error) for route in routes]
+
+
+def build_app(
+    service: Service, operations: Operations, turns: Turns, chats: Chats, checks: AccessChecks
+) -> ASGIApp:
+    api = ApiRoutes(service.bus, operations)
     wolf, guard = WolfRoutes(operations), GuardRoutes(turns.callers, operations, checks)
     conversations = ConversationRoutes(turns)
-    table: list[tuple[list[str], str, Handler, Callable[[Problem], Response]]] = [
-        (["POST"], "/v1/chat/completions", openai.complete, error_response),
-        (["GET"], "/v1/models", openai.list_models, error_response),
-        (["GET"], "/v1/models/{name}", openai.get_model, error_response),
+    table: list[Row] = [
+        *_openai(turns, chats),
+        *_ollama(turns, chats),
         (["GET"], "/wolf/rbac/access_check", guard.handle, guard_failure),
         (VERBS, "/wolf/rbac/{action}", guard.handle, guard_failure),
         (["POST"], "/wolf/ai-chat/chat", conversations.handle, failure),

@@ -1,23 +1,28 @@
 from functools import partial
 
 from deputy.bus import streams
+from deputy.leases import Leases
 from deputy.messages.base import Ping
-from deputy.messages.runs import RunEvents
+from deputy.messages.runs import RunEvents, StopRun
 from deputy.messages.toolrunner import Versions
 from deputy.service import Service
+from deputy.settings import ClientSettings, ConcurrencySettings
 from deputy.tasks import Tasks
 from deputy_gateway.app import build_app
 from deputy_gateway.callers import Callers
+from deputy_gateway.chats import Chats
 from deputy_gateway.operations import Operations
 from deputy_gateway.resends import Resends
+from deputy_gateway.slots import Slots
 from deputy_gateway.turns import Turns
 from deputy_gateway.wolf.access import LOG_SECONDS, AccessChecks
 
 
 async def start(service: Service) -> None:
-    bus = service.bus
-    callers = Callers(bus)
-    turns = Turns(bus, callers, Resends(await bus.jetstream.key_value(streams.REQUESTS)))
+    bus, settings = service.bus, ClientSettings.load()
+    callers, slots = Callers(bus, settings), Slots(await Leases.open(bus), ConcurrencySettings.load())
+    turns = Turns(bus, callers, Resends(await bus.jetstream.key_value(streams.REQUESTS)), slots)
+    await bus.listen(StopRun, slots.hear)
     await bus.listen(Versions, callers.hear)
     await bus.listen(RunEvents, turns.hear, turns.inbox)
     bus.on_reconnect.append(turns.ask_again)
@@ -31,6 +36,7 @@ async def start(service: Service) -> None:
     upkeep.repeat(checks.send_log, LOG_SECONDS)
     service.cleanup.push_async_callback(checks.send_log)
     service.cleanup.push_async_callback(upkeep.stop)
-    await service.serve_http(
-        build_app(service, Operations(bus, callers), turns, checks), service.settings.port
+    app = build_app(
+        service, Operations(bus, callers), turns, Chats(turns, settings.side_task_patterns), checks
     )
+    await service.serve_http(app, service.settings.port)

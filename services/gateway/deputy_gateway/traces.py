@@ -24,9 +24,10 @@ class Traces:
         self._turns = turns
 
     async def get(self, request: Request) -> Response:
-        scope = (await self._turns.callers.of(request)).scope
+        scope = (await self._turns.callers.chatting(request)).scope
         run = re.split("[-_]", request.path_params["id"])[-1]  # a reply's id has a prefix
-        trace = (await self._turns.keys.get(scope)).open(await self._stored(scope, run), Trace)
+        sealed = await self._stored(scope, run)  # first, since borrowing a key makes one for a new guest
+        trace = (await self._turns.keys.get(scope)).open(sealed, Trace)
         nodes = [msgspec.structs.asdict(node) | {"usage": _tokens(node.usage)} for node in trace.nodes]
         shown = msgspec.structs.asdict(trace) | {"usage": _tokens(trace.usage), "nodes": nodes}
         return json_response({"id": run} | shown)

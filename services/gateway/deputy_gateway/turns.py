@@ -1,12 +1,13 @@
 """Hands a turn to the orchestrators and relays its events to the client."""
 
-import asyncio
 import itertools
 import time
+from abc import ABC, abstractmethod
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import Protocol
 
 from msgspec.structs import replace
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -14,7 +15,6 @@ from deputy.bus import Bus
 from deputy.cache import Cache
 from deputy.faults import Problem
 from deputy.identity import Caller
-from deputy.keys import borrowed_keys
 from deputy.messages.base import new_id
 from deputy.messages.runs import (
     Ended,
@@ -31,50 +31,55 @@ from deputy.settings import MAX_RUN_SECONDS
 from deputy_gateway.callers import Callers
 from deputy_gateway.following import Event, Follower
 from deputy_gateway.resends import Resends
+from deputy_gateway.slots import Slots
+from deputy_gateway.web import when_client_leaves
 
 QUIET_SECONDS = 5  # how long headers wait for a first event, and the gap between keep-alives
 SILENCE_SECONDS = MAX_RUN_SECONDS + 200
 SILENT = Problem(504, "ERR_TIMEOUT", "Nothing has been heard of this turn for two hours.")
-STREAM_HEADERS = [
-    (b"content-type", b"text/event-stream; charset=utf-8"),
-    (b"cache-control", b"no-cache"),
-    (b"x-accel-buffering", b"no"),
-]
+STREAM_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
 
 
-class Rendering(Protocol):
+class Rendering(ABC):
     """A dialect's view of a run's events."""
 
-    streams: bool
-    is_over: bool
+    media_type = b"text/event-stream; charset=utf-8"
+    streams = True
+    is_over = False
 
+    def keep_alive(self) -> bytes:
+        return b": waiting\n\n"
+
+    @abstractmethod
     def frames(self, event: Event) -> bytes: ...
 
+    @abstractmethod
     def whole(self, ending: Ending) -> Response | None:
         """The response to give if the run ends before any frame was sent. None means: send the frames."""
 
 
 class Turns:
-    def __init__(self, bus: Bus, callers: Callers, resends: Resends) -> None:
+    def __init__(self, bus: Bus, callers: Callers, resends: Resends, slots: Slots) -> None:
         self.bus = bus
         self.callers = callers
         self.resends = resends
-        self.keys = borrowed_keys(bus)
+        self.keys = callers.keys
+        self._slots = slots
         self.inbox = new_id()
         self._offers: Cache[tuple[Caller, int], Offer] = Cache(lambda key: bus.ask(GetOffer(key[0])), 10)
         self._numbers = itertools.count()
-        self._open: dict[int, tuple[Follower, RunRequested]] = {}
+        self._open: dict[int, tuple[Follower, RunRequested, AsyncExitStack]] = {}
 
     async def offer(self, caller: Caller) -> Offer:
         return await self._offers.get((caller, self.callers.version(caller.environment)))
 
-    async def begin(self, order: RunRequested, rendering: Rendering) -> Response:
+    async def begin(self, request: Request, order: RunRequested, rendering: Rendering) -> Response:
         """Returns once the turn is stored, and so accepted."""
-        return Relay(self, *await self._follow(order, live=rendering.streams), rendering)
+        return Relay(self, *await self._follow(request, order, live=rendering.streams), rendering)
 
-    async def answer(self, order: RunRequested) -> tuple[str, Ending]:
+    async def answer(self, request: Request, order: RunRequested) -> tuple[str, Ending]:
         """Plays a turn for the gateway's own use, and returns what was said."""
-        listener, follower = await self._follow(order, live=False)
+        listener, follower = await self._follow(request, order, live=False)
         text = ""
         try:
             while events := await follower.take(SILENCE_SECONDS):
@@ -87,10 +92,11 @@ class Turns:
         finally:
             await self.close(listener)
 
-    async def _follow(self, order: RunRequested, *, live: bool) -> tuple[int, Follower]:
+    async def _follow(self, request: Request, order: RunRequested, *, live: bool) -> tuple[int, Follower]:
+        slot = await self._slots.take(request, order)
         listener = Listener(self.inbox, next(self._numbers), live)
         follower, order = Follower(), replace(order, listener=listener)
-        self._open[listener.id] = follower, order
+        self._open[listener.id] = follower, order, slot
         try:
             await self._submit(order)
         except BaseException:
@@ -99,21 +105,22 @@ class Turns:
         return listener.id, follower
 
     async def close(self, listener: int) -> None:
-        follower, _ = self._open.pop(listener)
+        follower, _, slot = self._open.pop(listener)
         if not follower.ended:
             await self.bus.tell(ListenerLeft(self.inbox, listener))
+        await slot.aclose()
 
     def hear(self, batch: RunEvents) -> None:
         for listener, event in batch.events:
             if following := self._open.get(listener):
-                follower, order = following
+                follower, order, _ = following
                 follower.hear(event)
                 if isinstance(event, Ended):
                     self.callers.saw(order.caller.environment, event.ending.version)
 
     async def ask_again(self) -> None:
         """Events sent while the bus was away are lost. A resent order has them replayed."""
-        for _, order in list(self._open.values()):
+        for _, order, _ in list(self._open.values()):
             await self._submit(replace(order, resent=True))
 
     async def _submit(self, order: RunRequested) -> None:
@@ -128,12 +135,7 @@ class Relay(Response):
     rendering: Rendering
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def watch_client() -> None:
-            while (await receive())["type"] != "http.disconnect":
-                pass
-            self.follower.leave()
-
-        watcher = asyncio.create_task(watch_client())
+        watcher = when_client_leaves(receive, self.follower.leave)
         try:
             if whole := await self._relay(send):
                 await whole(scope, receive, send)
@@ -165,12 +167,13 @@ class Relay(Response):
             if not rendering.streams or (not frames and now - last_sent < QUIET_SECONDS - 0.1):
                 continue
             if not started:
-                await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS})
+                headers = [(b"content-type", rendering.media_type), *STREAM_HEADERS]
+                await send({"type": "http.response.start", "status": 200, "headers": headers})
             started, last_sent = True, now
             await send(
                 {
                     "type": "http.response.body",
-                    "body": frames or b": waiting\n\n",
+                    "body": frames or rendering.keep_alive(),
                     "more_body": not rendering.is_over,
                 }
             )

@@ -1,5 +1,6 @@
 """Reading requests and writing JSON, for every dialect."""
 
+import asyncio
 import csv
 import io
 import re
@@ -10,6 +11,7 @@ from urllib.parse import parse_qs
 import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive
 
 from deputy.faults import Fault, Json, Problem, bad_argument
 
@@ -39,6 +41,15 @@ async def read_body(request: Request) -> bytes:
     return b"".join(parts)
 
 
+def when_client_leaves(receive: Receive, act: Callable[[], object]) -> asyncio.Task[None]:
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        act()
+
+    return asyncio.create_task(watch())
+
+
 def parse_json(body: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body.decode("utf-8-sig"), type=shape)
@@ -48,9 +59,9 @@ def parse_json(body: bytes, shape: type[T]) -> T:
         raise bad_argument(None, f"The body is not valid JSON in UTF-8: {error}") from None
 
 
-def name_the_field(error: msgspec.ValidationError) -> Fault:
+def name_the_field(error: msgspec.ValidationError, within: str = "") -> Fault:
     cause, _, path = str(error).partition(" - at `$")
-    steps = [path.strip(".`")]
+    steps = [within, path.strip(".`")]
     if cause.startswith("Object missing required field"):
         cause, steps = "is required", [*steps, cause.split("`")[1]]
     return bad_argument(".".join(filter(None, steps)) or None, cause)
@@ -60,11 +71,11 @@ async def read_arguments(request: Request) -> Json:
     return parse_arguments(request, b"" if request.method == "GET" else await read_body(request))
 
 
-def typed(arguments: Json, shape: type[T]) -> T:
+def typed(arguments: Json, shape: type[T], within: str = "") -> T:
     try:
         return msgspec.convert(arguments, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise name_the_field(error) from None
+        raise name_the_field(error, within) from None
 
 
 def parse_arguments(request: Request, body: bytes) -> Json:

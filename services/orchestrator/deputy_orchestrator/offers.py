@@ -42,7 +42,8 @@ async def offer_to(caller: Caller, library: Library, runtime: Runtime) -> Offer:
             is_listed = allowed and (name != shelf.name or len(flows) == 1)
             models.append(Model(name, is_listed, None if allowed else REFUSED, _context(shelf, workflow)))
     is_set_up = runtime.endpoints.default is not None
-    models.append(Model(ASSISTANT, is_set_up or not models, None if is_set_up else NOT_CONFIGURED))
+    if caller.tier >= Tier.REGULAR:
+        models.append(Model(ASSISTANT, is_set_up or not models, None if is_set_up else NOT_CONFIGURED))
     embedders = [*await _embedders(caller, library, runtime)]
     return Offer({model.name.lower(): model for model in models}, library.profiles, embedders)
 

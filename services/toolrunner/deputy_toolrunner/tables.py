@@ -105,7 +105,7 @@ CREDENTIALS = Table(
     "credential",
     key=("id",),
     required=("userID", "kind"),
-    optional=("name", "expiresAt", "appID"),
+    optional=("name", "expiresAt", "appID", "delegates"),
     private=("digest", "stamp", "expires"),
 )
 

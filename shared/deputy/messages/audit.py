@@ -48,6 +48,7 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     resource: str
     status: int
     ip: str = ""
+    via: str | None = None  # the key of the front end that acted for the user
     app: str | None = None  # the application that was acted on
     rule: Rule | None = None  # the one that decided an access check
     agent: str | None = None
@@ -91,7 +92,9 @@ def audited(
 
 
 def entry_by(caller: Caller, **facts: Any) -> Entry:
-    return Entry(user=caller.user, username=caller.username, nickname=caller.nickname, **facts)
+    return Entry(
+        user=caller.user, username=caller.username, nickname=caller.nickname, via=caller.via, **facts
+    )
 
 
 def _capped(data: bytes) -> bytes:

@@ -1,14 +1,26 @@
-import time
+"""OpenAI's routes that begin no turn."""
 
+import time
+from typing import Any, Literal
+
+from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from deputy.faults import Json
-from deputy.messages.runs import RunRequested
-from deputy_gateway.openai_api.reply import StreamedReply, WholeReply
-from deputy_gateway.openai_api.request import Completion
+from deputy.faults import Json, bad_argument
+from deputy_gateway.chats import Count
+from deputy_gateway.embeddings import embed, embedder_in, floats
 from deputy_gateway.turns import Turns
-from deputy_gateway.web import client_ip, json_response, parse_json, read_body
+from deputy_gateway.web import json_response, parse_json, read_body
+
+NOT_TEXT = "must be text, not tokens. In LangChain's OpenAIEmbeddings, set check_embedding_ctx_length=False"
+
+
+class CreateEmbeddings(Struct):
+    model: str
+    input: str | list[Any]
+    encoding_format: Literal["float", "base64"] | None = None
+    dimensions: Count | None = None
 
 
 class OpenAIRoutes:
@@ -16,28 +28,27 @@ class OpenAIRoutes:
         self._turns = turns
         self._started = int(time.time())
 
-    async def complete(self, request: Request) -> Response:
-        turns = self._turns
-        caller = await turns.callers.of(request)
-        body = await read_body(request)
-        asked = parse_json(body, Completion)
-        content, key = asked.as_request(), await turns.keys.get(caller.scope)
-        model = (await turns.offer(caller)).usable(asked.model).name
-        run, resent = await turns.resends.run_of(request.headers, body, caller, key)
-        order = RunRequested(run, model, caller, client_ip(request), key.seal(content), resent=resent)
-        if not asked.stream:
-            return await turns.begin(order, WholeReply(run, model))
-        with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
-        return await turns.begin(order, StreamedReply(run, model, with_usage=with_usage))
-
     async def list_models(self, request: Request) -> Response:
-        offer = await self._turns.offer(await self._turns.callers.of(request))
-        names = [model.name for model in offer.listed]
+        offer = await self._turns.offer(await self._turns.callers.browsing(request))
+        names = [*(model.name for model in offer.listed), *offer.embedders]
         return json_response({"object": "list", "data": [self._model(name) for name in names]})
 
     async def get_model(self, request: Request) -> Response:
-        offer = await self._turns.offer(await self._turns.callers.of(request))
-        return json_response(self._model(offer.resolve(request.path_params["name"]).name))
+        offer = await self._turns.offer(await self._turns.callers.browsing(request))
+        name = request.path_params["name"]
+        return json_response(self._model(embedder_in(offer, name) or offer.resolve(name).name))
+
+    async def embed(self, request: Request) -> Response:
+        caller = await self._turns.callers.chatting(request)
+        asked = parse_json(await read_body(request), CreateEmbeddings)
+        texts = [asked.input] if isinstance(asked.input, str) else asked.input
+        if not all(isinstance(text, str) for text in texts):
+            raise bad_argument("input", NOT_TEXT)
+        done = await embed(self._turns.bus, request, caller, asked.model, texts, asked.dimensions)
+        vectors = done.vectors if asked.encoding_format == "base64" else map(floats, done.vectors)
+        data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(vectors)]
+        usage = {"prompt_tokens": done.tokens, "total_tokens": done.tokens}
+        return json_response({"object": "list", "data": data, "model": done.model, "usage": usage})
 
     def _model(self, name: str) -> Json:
         return {"id": name, "object": "model", "created": self._started, "owned_by": "deputy"}

@@ -82,7 +82,9 @@ class Visit:
             conversation=session,
             resent=resent,
         )
-        return await self.turns.begin(order, WolfStream(text, None if self.given.sessionId else session))
+        return await self.turns.begin(
+            self.request, order, WolfStream(text, None if self.given.sessionId else session)
+        )
 
     async def attach(self) -> Response:
         if not (conversation := await self._conversation()).turns:
@@ -94,7 +96,7 @@ class Visit:
             resent=True,
             only_watches=True,
         )
-        return await self.turns.begin(order, WolfStream(None, None))
+        return await self.turns.begin(self.request, order, WolfStream(None, None))
 
     async def stop(self) -> Json:
         active = (await self._conversation()).turns
@@ -141,7 +143,8 @@ class Visit:
         stored, _ = await self._stored(0, TITLE_MESSAGES)
         if not (spoken := [m for _, m in stored if m.text and not isinstance(m, ToolResult)]):
             raise Fault(400, "ERR_NO_MESSAGES_FOR_TITLE", "The conversation has no messages yet.")
-        text, ending = await self.turns.answer(self._order(new_id(), runs.Request([*spoken]), runs.TITLE))
+        order = self._order(new_id(), runs.Request([*spoken]), runs.TITLE)
+        text, ending = await self.turns.answer(self.request, order)
         if ending.problem and ending.problem.code != "AI_EMPTY_RESPONSE":
             raise Fault(500, "ERR_TITLE_GENERATION_FAILED", ending.problem.message)
         if not (title := " ".join(_TAGS.sub("", text[:4000]).split()).strip(_QUOTES)[:TITLE_LENGTH]):

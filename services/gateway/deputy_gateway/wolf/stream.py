@@ -9,19 +9,17 @@ from deputy.chat import AssistantMessage, ChatMessage, ToolCall, ToolResult, Use
 from deputy.faults import Json
 from deputy.messages.runs import Asked, Ended, Ending, Said, Words
 from deputy_gateway.following import Accepted, Event, Restarted
+from deputy_gateway.turns import Rendering
 from deputy_gateway.web import frame
 from deputy_gateway.wolf.messages import token_usage, wolf_call, wolf_message
 
 _UNFINISHED = {"role": "assistant", "content": []}
 
 
-class WolfStream:
+class WolfStream(Rendering):
     """An update carries only what is new, where Wolf repeats the whole message. Reasoning is left out."""
 
-    streams = True
-
     def __init__(self, question: str | None, new_session: int | None) -> None:
-        self.is_over = False
         self._is_mid_message = False
         self._opening: list[Json] = [
             *([{"type": "session_created", "sessionId": new_session}] if new_session else []),

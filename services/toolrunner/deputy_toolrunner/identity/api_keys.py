@@ -1,10 +1,11 @@
 import time
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from deputy.faults import Fault, Json
-from deputy.identity import Tier
+from deputy.identity import Credential, Scope, Tier
+from deputy.sealing import signing_secret
 from deputy_toolrunner.arguments import Arguments, ByName, Name, Number
 from deputy_toolrunner.identity.credentials import issue
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -16,17 +17,25 @@ TEN_YEARS = 3650 * 24 * 3600
 class CreateKey(Arguments):
     name: Name
     expiresIn: Annotated[Number, Field(ge=1, le=TEN_YEARS)] | None = None  # seconds
+    delegates: bool = False
 
 
 @operation("POST /api/v1/keys", Tier.REGULAR, Effect.WRITE)
 async def create_key(args: CreateKey, context: Context) -> Json:
-    """Make an API key that acts as the caller. It is shown this once."""
+    """Make an API key that acts as the caller, or one that `delegates` for a front end. It is shown once."""
+    if args.delegates:
+        context.require(Tier.SUPER)
     expires = args.expiresIn and int(time.time()) + args.expiresIn
     parent = await context.directory.first(CREDENTIALS, digest=context.caller.credential.digest)
     if parent and parent["kind"] == "key" and parent["expiresAt"]:  # a key cannot renew itself
         expires = min(expires or parent["expiresAt"], parent["expiresAt"])
-    key, row = await issue(context.directory, {"id": context.caller.user}, "key", expires, name=args.name)
-    return {"key": key} | _view(row)
+    owner = {"id": context.caller.user}
+    key, row = await issue(context.directory, owner, "key", expires, name=args.name, delegates=args.delegates)
+    created = {"key": key} | _view(row)
+    if args.delegates:
+        shared = await context.ledger.keys.get(Scope(context.caller.environment))
+        created["signingSecret"] = SecretStr(signing_secret(shared, Credential.parse(key.get_secret_value())))
+    return created
 
 
 @operation("GET /api/v1/keys", Tier.REGULAR)
@@ -49,4 +58,5 @@ def _own_keys(context: Context) -> Json:
 
 
 def _view(row: Json) -> Json:
-    return {name: row[name] for name in ("id", "name", "createTime", "expiresAt")}
+    shown = {name: row[name] for name in ("id", "name", "createTime", "expiresAt")}
+    return shown | {"delegates": bool(row.get("delegates"))}

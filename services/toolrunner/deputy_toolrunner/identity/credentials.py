@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 from pydantic import SecretStr
 
-from deputy.faults import Json, bad_credential, denied
+from deputy.faults import Fault, Json, bad_credential, denied
 from deputy.identity import Caller, Credential, Tier, new_secret
 from deputy.messages.base import new_id
 from deputy_toolrunner.directory import Directory
@@ -36,7 +36,7 @@ async def issue(
     user: Json,
     kind: Literal["token", "key"],
     expires: int | None,
-    **about: str | None,
+    **about: object,
 ) -> tuple[SecretStr, Json]:
     secret = new_secret(directory.environment)
     row = {
@@ -52,18 +52,44 @@ async def issue(
 
 
 async def identify(directory: Directory, credential: Credential) -> Caller:
+    if credential.is_guest:
+        return Caller.guest(credential)
     row = await directory.first(CREDENTIALS, digest=credential.digest)
     user = row and await directory.first(USERS, id=row["userID"])
     if not row or not user or (row["kind"] == "token" and row["stamp"] != stamp_of(user)):
         raise bad_credential()
-    if user["status"] != 0:
-        raise denied("ERR_USER_DISABLED", "This user is disabled.")
-    caller = caller_of(user, credential, row["expiresAt"]).unless_expired()
+    caller = caller_of(_enabled(user), credential, row["expiresAt"]).unless_expired()
+    if row.get("delegates"):
+        return replace(await _delegated(directory, caller), via=row["id"])
     if app := row["appID"]:
         if app not in caller.apps:
             raise bad_credential()
         return replace(caller, tier=Tier.APP, apps=(app,))
     return caller
+
+
+async def _delegated(directory: Directory, owner: Caller) -> Caller:
+    """A front end's key has the rights of the user that it names, and none of its own."""
+    if owner.tier is not Tier.SUPER:
+        raise denied(
+            "ERR_NEED_SUPER_USER", "This key cannot act for others: its owner is no longer a super user."
+        )
+    if not (who := owner.credential.acts_for):
+        return replace(owner, tier=Tier.PUBLIC, apps=())
+    by_email = {"$expr": {"$eq": [{"$strcasecmp": ["$email", {"$literal": who}]}, 0]}}
+    users = await directory.find(USERS, {"id": who} if isinstance(who, int) else by_email, limit=2)
+    if len(users) != 1:
+        which = "Several Deputy users have" if users else "No Deputy user has"
+        what = f"the id {who}" if isinstance(who, int) else f"the email {who[:200]!r}"
+        raise Fault(403, "ERR_IDENTITY_UNKNOWN", f"{which} {what}. A super user can put that right.")
+    # By id from here on, so that a run stays this user's even if the address goes to another.
+    return caller_of(_enabled(users[0]), replace(owner.credential, acts_for=users[0]["id"]), owner.expires)
+
+
+def _enabled(user: Json) -> Json:
+    if user["status"] != 0:
+        raise denied("ERR_USER_DISABLED", "This user is disabled.")
+    return user
 
 
 async def set_password(directory: Directory, user: Json, password: SecretStr, by: Credential) -> None:

@@ -1,0 +1,84 @@
+"""How a turn begins in every dialect whose client holds the history."""
+
+import re
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+from starlette.requests import Request
+from starlette.responses import Response
+
+from deputy.faults import Json, bad_argument
+from deputy.messages import runs
+from deputy_gateway.intent import with_intent
+from deputy_gateway.reply import Reply
+from deputy_gateway.turns import Turns
+from deputy_gateway.web import client_ip, parse_json, read_body
+
+Count = Annotated[int, Meta(ge=1, le=2**31)]
+ToolName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+
+class Definition(Struct, omit_defaults=True):
+    name: ToolName
+    description: str | None = None
+    parameters: Json | None = None
+    strict: bool | None = None
+
+
+class Tool(Struct):
+    function: Definition
+
+
+class Sampling(Struct, kw_only=True):
+    temperature: float | None = None
+    top_p: float | None = None
+    stop: str | list[str] | None = None
+    seed: int | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+
+    def options_with(self, **more: object) -> bytes:
+        """As a run's Request holds them."""
+        options = {name: getattr(self, name) for name in Sampling.__struct_fields__} | more
+        return msgspec.json.encode(
+            {name: value for name, value in options.items() if value not in (None, [])}
+        )
+
+
+class Asking(Sampling, kw_only=True):
+    """A request's body. Fields that Deputy does not know are dropped."""
+
+    model: str
+    stream: bool | None = None
+
+    def as_request(self) -> runs.Request:
+        raise NotImplementedError
+
+    def reply(self, run: str, model: str) -> Reply:
+        raise NotImplementedError
+
+    def reply_to_nothing(self, model: str) -> Response:
+        raise bad_argument(None, "There is nothing to answer: the request has no text and no image.")
+
+
+class Chats:
+    def __init__(self, turns: Turns, side_tasks: list[re.Pattern[str]]) -> None:
+        self._turns = turns
+        self._side_tasks = side_tasks
+
+    async def answer(self, shape: type[Asking], request: Request) -> Response:
+        turns, headers = self._turns, request.headers
+        caller = await turns.callers.chatting(request)
+        body = await read_body(request)
+        asked = parse_json(body, shape)
+        content = asked.as_request()
+        model = (await turns.offer(caller)).usable(asked.model).name
+        if not content.messages:
+            return asked.reply_to_nothing(model)
+        content, key = with_intent(content, headers, self._side_tasks), await turns.keys.get(caller.scope)
+        run, resent = await turns.resends.run_of(headers, body + content.discussion.encode(), caller, key)
+        if older := await turns.resends.replaced_by(run, headers, caller, key):
+            await turns.bus.tell(runs.StopRun(older, caller.scope))
+        order = runs.RunRequested(run, model, caller, client_ip(request), key.seal(content), resent=resent)
+        return await turns.begin(request, order, asked.reply(run, model))

@@ -1,0 +1,52 @@
+"""What a request means beyond its words: its discussion, a decision, or a front end's own chore."""
+
+import re
+
+from msgspec.structs import replace
+from starlette.datastructures import Headers
+
+from deputy.chat import SystemMessage, UserMessage
+from deputy.codes import read_decision
+from deputy.faults import bad_argument
+from deputy.messages.runs import Request
+from deputy_gateway.content import Messages
+
+_OPENING = "[DiscussionId]"
+_TAG = re.compile(r"\[DiscussionId]((?:(?!\[DiscussionId]).)*?)\[/DiscussionId]")
+_ID = re.compile(r"(?!\.\.?$)[^/\\:\x00-\x1f\x7f]{1,200}")
+
+
+def with_intent(request: Request, headers: Headers, side_tasks: list[re.Pattern[str]]) -> Request:
+    messages, tagged = _without_tags(request.messages)
+    last = next((m for m in reversed(messages) if not isinstance(m, SystemMessage)), None)
+    question = last.text if isinstance(last, UserMessage) else ""
+    instructions = messages[0].text if isinstance(messages[0], SystemMessage) else ""
+    if _header(headers, "X-OpenWebUI-Task") or any(
+        pattern.match(text) for pattern in side_tasks for text in (question, instructions) if text
+    ):
+        return replace(request, messages=messages, is_side_task=True)
+    discussion = _header(headers, "X-Discussion-Id") or tagged
+    if discussion is not None and not _ID.fullmatch(discussion):
+        rule = "It must have 1 to 200 characters, with no /, \\ or :, and not be . or .."
+        raise bad_argument(None, f"The discussion id {discussion[:200]!r} cannot be used. {rule}")
+    return replace(request, messages=messages, resumes=read_decision(question), discussion=discussion or "")
+
+
+def _without_tags(messages: Messages) -> tuple[Messages, str | None]:
+    """Also gives the first id that a person wrote: a model or a tool must not choose the discussion."""
+    cleaned, found = messages.copy(), None
+    for position, message in enumerate(messages):
+        if _OPENING in message.text and (tag := _TAG.search(message.text)):
+            cleaned[position] = replace(message, text=_TAG.sub("", message.text))
+            if found is None and isinstance(message, SystemMessage | UserMessage):
+                found = tag[1].strip()
+    return cleaned, found
+
+
+def _header(headers: Headers, name: str) -> str:
+    """A front end that is too old to fill in a {{TEMPLATE}} sends it as it stands."""
+    try:
+        value = headers.get(name, "").encode("latin-1").decode().strip()
+    except UnicodeDecodeError:
+        raise bad_argument(name, "is not valid UTF-8") from None
+    return "" if value.startswith("{{") else value
