@@ -24,7 +24,7 @@ def show() -> None:
     table = Table("ID", "Name", "Created", "Expires", "Acts as", box=None, pad_edge=False)
     with signed_in() as client:
         for key in client.call("GET", "/api/v1/keys")["items"]:
-            times = _when(key["createTime"]), _when(key["expiresAt"])
+            times = when(key["createTime"]), when(key["expiresAt"])
             table.add_row(key["id"], Text(key["name"]), *times, "others" if key["delegates"] else "you")
     Console().print(table)
 
@@ -35,5 +35,5 @@ def revoke(id: str) -> None:
         print("Revoked.")
 
 
-def _when(seconds: int | None) -> str:
+def when(seconds: int | None) -> str:
     return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M}" if seconds else "never"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deputy.faults import StartupError
 
-SERVICES = ("toolrunner", "memory", "audit", "orchestrator", "gateway")
+SERVICES = ("toolrunner", "sandbox", "memory", "audit", "orchestrator", "gateway")
 DEFAULT_PORT = 12180
 DEFAULT_DATA = Path("deputy-data")
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -30,7 +30,8 @@ def main() -> None:
 def serve(service: str) -> None:
     from deputy.service import run
 
-    run(service, importlib.import_module(f"deputy_{service}.main").start)
+    package = "deputy_toolrunner.sandbox" if service == "sandbox" else f"deputy_{service}"
+    run(service, importlib.import_module(f"{package}.main").start)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -111,6 +112,15 @@ def _parser() -> argparse.ArgumentParser:
     create.add_argument("--delegate", action="store_true", help="for a front end that forwards its users")
     command(actions, "list", "keys:show", "List your API keys.")
     command(actions, "revoke", "keys:revoke", "Revoke an API key.").add_argument("id")
+
+    files = commands.add_parser("files", help="Keep the files that your workflows read and write.")
+    actions = files.add_subparsers(required=True, metavar="ACTION")
+    command(actions, "list", "files:show", "List your files.")
+    put = command(actions, "put", "files:put", "Store a file.")
+    put.add_argument("file", type=Path)
+    put.add_argument("path", nargs="?", help="as workflows write it (default: the file's name)")
+    command(actions, "get", "files:get", "Print a file.").add_argument("path")
+    command(actions, "delete", "files:delete", "Delete a file.").add_argument("path")
 
     audit = commands.add_parser("audit", help="Export the audit log, and check an export.")
     actions = audit.add_subparsers(required=True, metavar="ACTION")

@@ -106,7 +106,7 @@ async def _run(name: str, start: Callable[[Service], Awaitable[None]]) -> None:
         logging.getLogger(package).setLevel(settings.log_level.upper())
     start_tracing(name)
     async with AsyncExitStack() as cleanup:
-        bus = await Bus.connect(settings.nats_url.get_secret_value(), name)
+        bus = await Bus.connect(settings.nats_url.get_secret_value(), name, stores=name != "sandbox")
         cleanup.push_async_callback(bus.close)
         service = Service(name, settings, bus, cleanup)
         await start(service)

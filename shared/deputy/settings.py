@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -74,7 +75,32 @@ class DatabaseSettings(Settings):
     mongo_url: SecretStr
 
 
-class ToolrunnerSettings(Settings):
+def _mounted(value: object) -> object:
+    """From `PATH=FOLDER` pairs, or a bare FOLDER that keeps its path, between commas."""
+    if not isinstance(value, str):
+        return value
+    pairs = (entry.strip().split("=", 1) for entry in value.split(",") if entry.strip())
+    mounts = {pair[0]: Path(pair[-1].strip()).expanduser().resolve() for pair in pairs}
+    if missing := [folder for folder in mounts.values() if not folder.is_dir()]:
+        raise ValueError(f"{missing[0]} is not a folder")
+    return mounts
+
+
+class MountSettings(Settings):
+    mounts: Annotated[dict[str, Path], NoDecode, BeforeValidator(_mounted)] = {}
+
+
+class SandboxSettings(MountSettings):
+    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []
+    bwrap: str = "bwrap"
+    sandbox_unconfined: bool = False  # where the platform cannot confine programs, run them all the same
+    sandbox_jobs: int = Field(8, ge=1, le=1000)
+    sandbox_memory_megabytes: int = Field(1024, ge=64)
+    sandbox_scratch_megabytes: int = Field(64, ge=1)
+    sandbox_processes: int = Field(64, ge=4)
+
+
+class ToolrunnerSettings(MountSettings):
     model_config = SettingsConfigDict(str_strip_whitespace=False)
 
     master_key: SecretStr | None = None
@@ -82,6 +108,8 @@ class ToolrunnerSettings(Settings):
     plan_seconds: int = Field(24 * 3600, ge=1, le=30 * 24 * 3600)
     matching: Literal["classic", "radix"] = "classic"
     password_change: bool = True
+    files_count: int = Field(1000, ge=0)  # for each user
+    files_megabytes: int = Field(100, ge=0)
 
     @field_validator("master_key")
     @classmethod

@@ -45,7 +45,8 @@ def test_one_trace_crosses_every_service_and_holds_no_content(tmp_path, model, c
         def traced():
             return [(service, span) for service, span in collector.spans if span.trace_id.hex() == TRACE]
 
-        eventually(lambda: {service for service, _ in traced()} == {f"deputy-{name}" for name in SERVICES})
+        involved = {f"deputy-{name}" for name in SERVICES if name != "sandbox"}
+        eventually(lambda: {service for service, _ in traced()} == involved)
     names = {span.name for _, span in traced()}
     assert {"invoke_agent assistant", "chat scripted", "execute_tool list_roles"} <= names
     assert "private" not in str(collector.spans)

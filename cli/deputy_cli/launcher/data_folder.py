@@ -20,6 +20,7 @@ def _password() -> str:
 
 class State(Struct):
     nats_password: str = field(default_factory=_password)
+    sandbox_password: str = field(default_factory=_password)
     mongo_key: str = field(default_factory=_password)
     mongo_passwords: dict[str, str] = {}
     ports: dict[str, int] = {}
@@ -100,6 +101,10 @@ class DataFolder:
     @property
     def nats_url(self) -> str:
         return f"nats://deputy:{self.state.nats_password}@{LOOPBACK}:{self.state.ports['nats']}"
+
+    @property
+    def sandbox_url(self) -> str:
+        return f"nats://sandbox:{self.state.sandbox_password}@{LOOPBACK}:{self.state.ports['nats']}"
 
     def mongo_password(self, user: str) -> str:
         if user not in self.state.mongo_passwords:

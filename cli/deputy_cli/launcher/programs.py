@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from deputy.faults import StartupError
 
 _CONDA_PACKAGES = {
+    "bwrap": "bubblewrap >=0.8",
     "mongod": "mongodb 8.0.*",
     "nats-server": "nats-server >=2.10.23",
     "ollama": "ollama >=0.24 cpu*",

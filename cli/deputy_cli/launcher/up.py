@@ -22,6 +22,7 @@ from deputy.settings import (
     LogSettings,
     OrchestratorSettings,
     ProxySettings,
+    SandboxSettings,
     Settings,
     ToolrunnerSettings,
 )
@@ -32,6 +33,7 @@ from deputy_cli.launcher.flags import Flags
 from deputy_cli.launcher.local_model import serve_local_model
 from deputy_cli.launcher.ports import LOOPBACK, claim_port
 from deputy_cli.launcher.programs import find_or_install
+from deputy_cli.launcher.sandbox import sandbox_settings
 from deputy_cli.launcher.servers import STORES, inherited, start_mongodb, start_nats
 from deputy_cli.launcher.supervisor import Supervisor
 from deputy_cli.launcher.welcome import add_sample_data, first_key, welcome
@@ -43,6 +45,7 @@ _OWN_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
     "gateway": (LogSettings, ProxySettings, ClientSettings, ConcurrencySettings),
     "toolrunner": (LogSettings, ToolrunnerSettings),
     "orchestrator": (LogSettings, OrchestratorSettings, ModelSettings, ConcurrencySettings),
+    "sandbox": (LogSettings, SandboxSettings),
     "memory": (LogSettings,),
     "audit": (LogSettings, AuditSettings),
 }
@@ -88,6 +91,7 @@ class Launch:
     async def _live(self) -> None:
         data, supervisor, settings = self.data, self.supervisor, dict(os.environ)
         settings["DEPUTY_MASTER_KEY"] = settings.get("DEPUTY_MASTER_KEY") or data.master_key()
+        settings |= await sandbox_settings(data, settings)
         nats, mongod = await find_or_install("nats-server"), await find_or_install("mongod")
         if self.flags.local_model:
             settings |= await serve_local_model(self.flags.local_model, data, supervisor)
@@ -112,7 +116,7 @@ class Launch:
         for service in services:
             names = {name for kind in _OWN_SETTINGS[service] for name in kind.variables()}
             own = inherited() | {name: settings[name] for name in names & settings.keys()}
-            own["DEPUTY_NATS_URL"] = self.data.nats_url
+            own["DEPUTY_NATS_URL"] = self.data.sandbox_url if service == "sandbox" else self.data.nats_url
             if service in ("orchestrator", "toolrunner"):
                 own |= {name: value for name, value in settings.items() if is_secret_variable(name)}
             if service == "gateway" and self.flags.listen:

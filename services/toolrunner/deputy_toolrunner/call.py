@@ -35,6 +35,7 @@ class Call:
     ip: str
     origin: Origin | None = None  # set when a model made the call
     app: str | None = None
+    is_step: bool = False  # an author wrote it as a node of the origin's workflow
 
     @staticmethod
     def by_model(call: ToolCall, origin: Origin) -> "Call":
@@ -43,6 +44,8 @@ class Call:
     @property
     def operation(self) -> Operation | None:
         found = OPERATIONS.get(self.name)
+        if found and (found.is_step or self.is_step):
+            return found if found.is_step and self.is_step else None
         return found if found and (found.is_tool or not self.origin) else None
 
     @property
@@ -60,9 +63,11 @@ class Call:
             given = msgspec.json.decode(self.arguments.strip() or "{}", type=Json)
         except (msgspec.DecodeError, RecursionError) as error:
             raise bad_argument(None, f"The arguments of a call must be one JSON object ({error}).") from None
-        context.by_model = self.origin is not None
+        context.by_model = self.origin is not None and not self.is_step
         try:
-            data = await operation.invoke(_from_model(given, operation) if self.origin else given, context)
+            data = await operation.invoke(
+                _from_model(given, operation) if context.by_model else given, context
+            )
         finally:
             self.app = context.app
         hidden = _HIDING.encode(data)
@@ -89,7 +94,7 @@ class Call:
             redact_json(self.arguments, operation.hides if operation else ()),
             msgspec.json.encode(problem) if problem else outcome.data if origin or self.writes else b"null",
             log=Log.TOOLS if origin else Log.CONSOLE,
-            action=operation.methods[0] if operation else "CALL",
+            action=operation.methods[0] if operation and not self.is_step else "CALL",
             resource=operation.path if operation else "unknown tool",
             status=status,
             ip=self.ip,

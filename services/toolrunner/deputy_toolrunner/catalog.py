@@ -26,6 +26,8 @@ _FEATURES = (
     "identity.api_keys",
     "identity.environments",
     "definitions.applying",
+    "files.files",
+    "outside.steps",
     "gate.pending_actions",
 )
 

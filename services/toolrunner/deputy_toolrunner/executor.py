@@ -10,7 +10,7 @@ from deputy.cache import Cache
 from deputy.chat import ToolResult
 from deputy.faults import Fault, Unavailable
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
-from deputy.messages.toolrunner import Perform, Performed, Ran, RunCalls
+from deputy.messages.toolrunner import Perform, Performed, Ran, RunCalls, RunStep
 from deputy.telemetry import tool_span
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.definitions.store import digest_in_force
@@ -69,6 +69,16 @@ class Executor:
         except Held:
             pass
         return Ran(results, self._ledger.versions[origin.credential.environment])
+
+    async def run_step(self, request: RunStep) -> bytes:
+        origin = request.origin
+        call = Call(request.id, request.operation, request.arguments, origin.ip, origin, is_step=True)
+        caller = replace(await self.identify(origin.credential), definitions=request.definitions)
+        with tool_span(call.name if call.operation else "unknown"):
+            outcome = await self._execute(call, caller)
+        if outcome.problem:
+            raise Fault.of(outcome.problem)
+        return outcome.data
 
     async def _run_tool(self, call: Call, caller: Caller) -> ToolResult:
         with tool_span(call.name if call.operation else "unknown"):
@@ -156,4 +166,6 @@ async def stored_secrets(transaction: Transaction, call: str, caller: Caller, *,
 
 def count(call: Call, outcome: Outcome) -> None:
     name, by = call.name if call.operation else "unknown", "model" if call.origin else "person"
-    CALLS.labels(name, by, outcome.problem.status if outcome.problem else 200).inc()
+    CALLS.labels(
+        name, "workflow" if call.is_step else by, outcome.problem.status if outcome.problem else 200
+    ).inc()

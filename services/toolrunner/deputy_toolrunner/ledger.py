@@ -61,7 +61,7 @@ class Transaction:
             return None
         key = await self.ledger.keys.get(Scope(self.environment, row["user"]))
         if row["digest"] != key.digest(asked):
-            raise LedgerMismatch(409, "ERR_CALL_CHANGED", "This call was made before with other arguments.")
+            raise call_changed()
         return key.open(row["outcome"], Outcome)
 
     async def settle(self, call: str, asked: bytes, user: int, outcome: Outcome) -> None:
@@ -74,6 +74,10 @@ class Transaction:
 
 class LedgerMismatch(Fault):
     """Fails the whole run, where other faults only fail their call."""
+
+
+def call_changed() -> LedgerMismatch:
+    return LedgerMismatch(409, "ERR_CALL_CHANGED", "This call was made before with other arguments.")
 
 
 class Ledger:

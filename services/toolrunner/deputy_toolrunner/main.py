@@ -63,6 +63,7 @@ async def start(service: Service) -> None:
     await bus.serve(messages.GetRules, patient(partial(get_rules, ledger)))
     await bus.serve(messages.Perform, patient(executor.perform))
     await bus.serve(messages.RunCalls, patient(executor.run_calls))
+    await bus.serve(messages.RunStep, patient(executor.run_step))
     await bus.serve(messages.HoldCalls, patient(hold_calls))
     await bus.serve(messages.ResumePlan, patient(resume_plan))
     await bus.serve(messages.ResetRootPassword, patient(partial(reset_root_password, ledger)))

@@ -38,4 +38,9 @@ async def _create_indexes(database: Database) -> None:
     await Blobs.create_indexes(database)
 
 
-MIGRATIONS: list[Migration] = [_create_indexes]
+async def _index_files(database: Database) -> None:
+    await database.files.create_index(["env", "user", "name"], unique=True)
+    await database.files.create_index(["env", "user", "name", "size"])  # totals read no content
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _index_files]

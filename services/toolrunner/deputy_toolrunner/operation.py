@@ -71,6 +71,10 @@ class Operation:
     handler: Handler
     hides: tuple[str, ...] = ()  # arguments that the log leaves out, besides those named as secrets
 
+    @property
+    def is_step(self) -> bool:
+        return not self.methods
+
     @cached_property
     def schema(self) -> Json:
         """Only what a model needs, since it is part of every prompt."""
@@ -111,6 +115,11 @@ def operation(
         return handler
 
     return declare
+
+
+def step(effect: Effect, *, hides: tuple[str, ...] = ()) -> Callable[[Handler], Handler]:
+    """One that only a workflow's node can call, for whoever may run that workflow. It has no route."""
+    return operation("workflow", Tier.PUBLIC, effect, hides=hides)
 
 
 def _essentials(field: Json) -> Json:

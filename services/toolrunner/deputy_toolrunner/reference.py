@@ -15,7 +15,7 @@ Required arguments are in bold. [Access control](access-control.md) explains the
 def reference() -> str:
     build_catalog()
     lines = [_INTRODUCTION]
-    ordered = sorted(OPERATIONS.values(), key=_feature)
+    ordered = sorted((op for op in OPERATIONS.values() if not op.is_step), key=_feature)
     for feature, operations in groupby(ordered, _feature):
         lines += [f"\n## {feature}\n", "| Route | Tool | Who | Arguments | Does |", "|---|---|---|---|---|"]
         lines += map(_row, operations)

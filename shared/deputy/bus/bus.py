@@ -55,7 +55,9 @@ class Bus:
         self.on_reconnect: list[Callable[[], Awaitable[None]]] = []
 
     @staticmethod
-    async def connect(url: str, name: str) -> "Bus":
+    async def connect(url: str, name: str, *, stores: bool = True) -> "Bus":
+        """One that `stores` nothing needs no rights to JetStream, and handles only small messages."""
+
         async def report(error: Exception) -> None:
             log.info("NATS: %r", error)
 
@@ -82,8 +84,11 @@ class Bus:
             ) from None
         connection = await broker.connect()
         jetstream = connection.jetstream()
-        await streams.declare(jetstream)
-        bus = Bus(broker, connection, Wire(await jetstream.object_store(streams.PAYLOADS)))
+        if stores:
+            await streams.declare(jetstream)
+        bus = Bus(
+            broker, connection, Wire(await jetstream.object_store(streams.PAYLOADS) if stores else None)
+        )
         return bus
 
     @property

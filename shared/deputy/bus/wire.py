@@ -47,8 +47,14 @@ _decode_envelope = msgpack.Decoder(Envelope).decode
 
 
 class Wire:
-    def __init__(self, payloads: ObjectStore) -> None:
-        self._payloads = payloads
+    def __init__(self, payloads: ObjectStore | None) -> None:
+        self._store = payloads
+
+    @property
+    def _payloads(self) -> ObjectStore:
+        if self._store is None:
+            raise Unreadable("A large message needs the object store.")
+        return self._store
 
     async def pack(self, message: Message) -> bytes:
         body, parked = _encode(message), None

@@ -231,11 +231,33 @@ class Category(Config):
     workflow: Name
 
 
+class Secret(BaseModel):
+    """Stands for a value that the toolrunner fills in. It is an object, so no text can turn into one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    secret: Name
+    prefix: str = ""
+
+
 class McpServer(Config):
     transport: Annotated[Literal["stdio", "sse", "streamable_http"], Folded]
     command: str = ""
     args: list[str] = []
-    env: dict[str, str] = {}
+    env: dict[str, str | Secret] = {}
     cwd: str = ""
-    url: str = ""
-    headers: dict[str, str] = {}
+    network: bool = False
+    url: Name = ""
+    headers: dict[str, str | Secret] = {}
+
+    @property
+    def is_script(self) -> bool:
+        return self.transport == "stdio" and self.command.lower().endswith(".py")
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> "McpServer":
+        if self.transport == "stdio" and not self.command:
+            raise ValueError("needs a command")
+        if self.transport != "stdio" and not self.url.lower().startswith(("http://", "https://")):
+            raise ValueError("needs a url that starts with http:// or https://")
+        return self

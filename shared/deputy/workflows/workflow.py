@@ -15,7 +15,18 @@ from deputy.workflows.findings import Finding, Invalid, findings_of, suggestion
 from deputy.workflows.node import NODE_TYPES, Node
 from deputy.workflows.templates import templates_in
 
-_NODE_MODULES = ("agents", "control", "logic", "memory", "models", "text")
+_NODE_MODULES = (
+    "agents",
+    "control",
+    "files",
+    "logic",
+    "memory",
+    "models",
+    "programs",
+    "text",
+    "web",
+    "wikipedia",
+)
 _OUTPUT = re.compile(r"agent(\d+|{)")
 
 

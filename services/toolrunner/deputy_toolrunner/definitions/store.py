@@ -1,5 +1,6 @@
 """Definitions are stored whole and sealed, under their digest, so a run keeps the ones that it began with."""
 
+from functools import cache, partial
 from typing import Literal
 
 from deputy.faults import Fault
@@ -7,6 +8,7 @@ from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Scope
 from deputy.messages.audit import Log, audited
 from deputy.messages.toolrunner import SetDefinitions
 from deputy.mongo import Blobs, Database
+from deputy.workflows.library import Libraries, Library
 from deputy.workflows.snapshot import Snapshot
 from deputy_toolrunner.ledger import Ledger, Transaction
 
@@ -24,6 +26,15 @@ async def load(ledger: Ledger, environment: str, digest: str) -> Snapshot:
             410, "ERR_DEFINITIONS_GONE", "The definitions that this run began with are no longer kept."
         )
     return (await ledger.keys.get(Scope(environment))).open(sealed, Snapshot)
+
+
+async def library_of(ledger: Ledger, caller: Caller) -> Library:
+    return await _libraries(ledger).get((caller.environment, caller.definitions))
+
+
+@cache
+def _libraries(ledger: Ledger) -> Libraries:
+    return Libraries(partial(load, ledger))
 
 
 async def replace(transaction: Transaction, snapshot: Snapshot | None, by: Literal["host", "api"]) -> str:

@@ -1,0 +1,1 @@
+"""Operations that the sandbox pool carries out: requests, scripts and MCP calls."""
