@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SYNC := $(BIN)/uv sync --locked --inexact --quiet
 
-.PHONY: run test test-live lint bench
+.PHONY: run test test-live test-conformance lint bench
 
 # With no AI_* setting there is no model to call, so one is served locally.
 run: $(BIN)/uv
@@ -16,6 +16,11 @@ test: $(BIN)/uv
 test-live: $(BIN)/uv
 	$(SYNC)
 	$(BIN)/pytest -m live -s tests/live $(ARGS)
+
+test-conformance: $(BIN)/uv
+	$(if $(WILMER),,$(error Name a checkout of WilmerAI with WILMER=/path))
+	$(SYNC)
+	WILMER="$(WILMER)" $(BIN)/pytest -m conformance tests/conformance $(ARGS)
 
 lint: $(BIN)/uv
 	$(SYNC)

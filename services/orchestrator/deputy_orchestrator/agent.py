@@ -12,6 +12,7 @@ from deputy.messages.runs import Ending
 from deputy.workflows.nodes.agents import Agent
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.scope import Scope
+from deputy.workflows.templates import EMPTY as NO_PROMPT
 from deputy.workflows.transcript import entry_of, message_of
 from deputy_orchestrator import notices
 from deputy_orchestrator.history import pruned, repaired, with_secrets_hidden
@@ -79,7 +80,9 @@ class AgentLoop:
     async def _write(self, prompt: Prompt, draft: Draft) -> None:
         endpoints, speaks = self.player.runtime.endpoints, self.scope.floor.speaks
         if self.agent.endpointName:
-            whole = self.agent.model_copy(update={"lastMessagesToSendInsteadOfPrompt": len(prompt.messages)})
+            whole = self.agent.model_copy(
+                update={"prompt": NO_PROMPT, "lastMessagesToSendInsteadOfPrompt": len(prompt.messages)}
+            )
             call = Generation(
                 self.scope.shelf, whole, prompt.instructions, "", [*map(entry_of, prompt.messages)]
             )

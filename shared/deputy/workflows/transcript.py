@@ -94,4 +94,8 @@ def wrapped(entries: Sequence[Entry], template: PromptTemplate) -> str:
         prefix, suffix = template.markers(entry.role)
         is_open = entry.role == "assistant" and position == len(entries)
         turns.append(prefix + entry.content + ("" if is_open else suffix))
-    return _TAGS.sub("", "".join(turns))
+    return untagged("".join(turns))
+
+
+def untagged(text: str) -> str:
+    return _TAGS.sub("", text)

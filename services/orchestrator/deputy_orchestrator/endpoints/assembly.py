@@ -1,12 +1,15 @@
 """What a model is shown: a list of messages, or one text."""
 
-import msgspec
+import json
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from deputy.chat import Image
+from deputy.faults import Json
 from deputy.workflows.config import Endpoint
 from deputy.workflows.nodes.models import Generation, ModelNode
-from deputy.workflows.transcript import Entry, after_opening, estimate, last, newest, wrapped
+from deputy.workflows.transcript import Entry, after_opening, estimate, last, newest, untagged, wrapped
 
 _MARKUP = 8  # tokens that the clamp allows around each message
 
@@ -15,7 +18,7 @@ def chat_turns(call: Generation) -> list[Entry]:
     """The messages that a chat backend gets."""
     node = call.node
     endpoint = call.shelf.endpoint(node.endpointName) if node.endpointName else None
-    if call.prompt:
+    if not call.sends_history:
         turns = [Entry("user", call.prompt, recent_images(call)), *call.exchange]
     else:
         turns = _with_images_limited(_alternated(_history(call, endpoint), node), node)
@@ -30,7 +33,7 @@ def text_prompt(call: Generation, endpoint: Endpoint) -> str:
     """The one text that a text backend gets, short of what the endpoint adds to its end."""
     node, template = call.node, call.shelf.prompt_template(endpoint.promptTemplate)
     system, body = wrapped([Entry("system", call.system)], template), call.prompt
-    if not body:
+    if call.sends_history:
         spoken = [entry for entry in call.conversation if entry.role != "system"]
         body = wrapped(
             _cut(last(spoken, node.lastMessagesToSendInsteadOfPrompt + 1), call, endpoint), template
@@ -42,7 +45,7 @@ def text_prompt(call: Generation, endpoint: Endpoint) -> str:
     is_nested_responder = call.is_responder and call.in_background
     is_wanted = node.addUserTurnTemplate or node.forceGenerationPromptIfEndpointAllows or is_nested_responder
     if is_wanted and endpoint.addGenerationPrompt and not node.blockGenerationPrompt:
-        body += template.promptTemplateAssistantPrefix + template.promptTemplateEndToken
+        body = untagged(body) + template.promptTemplateAssistantPrefix + template.promptTemplateEndToken
     return (endpoint.system_opening + system + endpoint.prompt_opening + body).strip()
 
 
@@ -55,8 +58,12 @@ def recent_images(call: Generation) -> tuple[Image, ...]:
     return tuple(image for entry in recent for image in entry.images)[-max(0, node.maxImagesToSend) :]
 
 
+def functions(tools: Iterable[Json]) -> list[Json]:
+    return [{"type": "function", "function": tool} for tool in tools]
+
+
 def _history(call: Generation, endpoint: Endpoint | None) -> list[Entry]:
-    whole = after_opening(call.conversation)
+    whole = after_opening(call.conversation) or call.conversation
     start = len(whole) - len(_cut(last(whole, call.node.lastMessagesToSendInsteadOfPrompt), call, endpoint))
     history = whole[_clear_of_results(whole, start) :]
     if not any(entry.role == "user" for entry in history):
@@ -70,7 +77,7 @@ def _cut(entries: list[Entry], call: Generation, endpoint: Endpoint | None) -> l
         entries = newest(entries, limit * (endpoint.estimation if endpoint and window is not None else 1))
     if window is None:
         return entries
-    tools = msgspec.json.format(msgspec.json.encode(call.tools), indent=0).decode() if call.tools else ""
+    tools = json.dumps(functions(call.tools)) if call.tools else ""
     return newest(entries, window - estimate(call.system) - estimate(tools), overhead=_MARKUP)
 
 
@@ -90,10 +97,10 @@ def _alternated(entries: list[Entry], node: ModelNode) -> list[Entry]:
     turns = entries[:1]
     for entry in entries[1:]:
         before = turns[-1]
-        if not (before.role == entry.role == "assistant") or before.calls or entry.calls:
+        if not (before.role == entry.role == "assistant") or before.calls:
             turns.append(entry)
         elif node.mergeConsecutiveAssistantMessages:
-            turns[-1] = _added(before, end=node.mergeConsecutiveAssistantMessagesDelimiter + entry.content)
+            turns[-1] = _added(entry, start=before.content + node.mergeConsecutiveAssistantMessagesDelimiter)
         else:
             turns += [Entry("user", node.insertedUserTurnText), entry]
     return turns

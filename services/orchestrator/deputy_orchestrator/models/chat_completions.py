@@ -49,7 +49,7 @@ class ChatCompletions:
         if isinstance(message, ToolResult):
             return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
         if isinstance(message, UserMessage):
-            return {"role": "user", "content": with_images(message) if message.images else message.text}
+            return {"role": "user", "content": _with_images(message) if message.images else message.text}
         wire: Json = {"role": "assistant", "content": message.text}
         calls: list[Json] = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
@@ -76,6 +76,6 @@ class ChatCompletions:
                 wire[piece.data["reasoning_in"]] = message.reasoning
 
 
-def with_images(message: UserMessage) -> list[Json]:
+def _with_images(message: UserMessage) -> list[Json]:
     text = [{"type": "text", "text": message.text}] if message.text.strip() else []
     return [*text, *({"type": "image_url", "image_url": image} for image in message.images)]

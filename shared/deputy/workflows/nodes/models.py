@@ -113,7 +113,7 @@ class Generation:
     shelf: "Shelf"
     node: ModelNode
     system: str
-    prompt: str  # if empty, recent history is sent
+    prompt: str
     conversation: list[Entry]
     exchange: Sequence[Entry] = ()  # a live tool call and its results, to go after the prompt
     tools: Sequence[Json] = ()  # {name, description, parameters}
@@ -122,6 +122,10 @@ class Generation:
     in_background: bool = False  # that workflow is not the outermost
     speaks: bool = False  # its words are the client's answer
     streams: bool = False  # and the client reads them as they come
+
+    @property
+    def sends_history(self) -> bool:
+        return not (self.prompt or self.node.prompt)
 
     def told(self, more: str) -> "Generation":
         return replace(self, system=f"{self.system}\n\n{more}" if self.system else more)

@@ -1,7 +1,7 @@
 """What every protocol does: spell out a call, and read its reply."""
 
 import base64
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -86,10 +86,6 @@ def bearer(key: str) -> dict[str, str]:
 
 def model_of(endpoint: Endpoint) -> Json:
     return {} if endpoint.dontIncludeModel else {"model": endpoint.modelNameToSendToAPI}
-
-
-def functions(tools: Iterable[Json]) -> list[Json]:
-    return [{"type": "function", "function": tool} for tool in tools]
 
 
 def arguments_of(call: ToolCall) -> Json:

@@ -1,5 +1,7 @@
 """Anthropic's Messages API."""
 
+from msgspec.structs import replace
+
 from deputy.faults import Json
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.transcript import Entry
@@ -36,25 +38,27 @@ class Claude(Wire):
     def _messages(self, turns: list[Entry]) -> list[Json]:
         messages: list[Json] = []
         for position, turn in enumerate(turns):
-            if turn.role != "tool":
-                is_open = turn.role == "assistant" and position == len(turns) - 1
-                text = turn.content.rstrip() if is_open else turn.content  # or it is refused
-                messages.append({"role": turn.role, "content": self._content(turn, text)})
-                continue
-            if not position or turns[position - 1].role != "tool":
-                messages.append({"role": "user", "content": []})
-            result = {"tool_use_id": fitted_id(turn.call_id, self.quirks), "content": turn.content}
-            messages[-1]["content"].append({"type": "tool_result"} | result)
+            if turn.role == "assistant" and position == len(turns) - 1:  # it may not end in whitespace
+                turn = replace(turn, content=turn.content.rstrip())
+            role = "assistant" if turn.role == "assistant" else "user"
+            if role == "user" and position and turns[position - 1].role == "tool":
+                messages[-1]["content"] += self._blocks(turn)
+            elif turn.images or turn.calls or turn.role == "tool":
+                messages.append({"role": role, "content": self._blocks(turn)})
+            else:
+                messages.append({"role": role, "content": turn.content})
         return messages
 
-    def _content(self, turn: Entry, text: str) -> str | list[Json]:
-        if not (turn.images or turn.calls):
-            return text
+    def _blocks(self, turn: Entry) -> list[Json]:
+        if turn.role == "tool":
+            id = fitted_id(turn.call_id, self.quirks)
+            return [{"type": "tool_result", "tool_use_id": id, "content": turn.content}]
         calls = [
             {"type": "tool_use", "id": fitted_id(c.id, self.quirks), "name": c.name, "input": arguments_of(c)}
             for c in turn.calls
         ]
-        return [*map(image_block, turn.images), *([text_block(text)] if text.strip() else []), *calls]
+        text = [text_block(turn.content)] if turn.content.strip() else []
+        return [*map(image_block, turn.images), *text, *calls]
 
 
 class _Reader(LineReader):

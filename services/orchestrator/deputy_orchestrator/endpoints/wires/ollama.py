@@ -6,8 +6,8 @@ from deputy.chat import Usage
 from deputy.faults import Json
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.transcript import Entry
-from deputy_orchestrator.endpoints.assembly import chat_turns, text_prompt
-from deputy_orchestrator.endpoints.wires.base import LineReader, Reader, Wire, arguments_of, bare, functions
+from deputy_orchestrator.endpoints.assembly import chat_turns, functions, text_prompt
+from deputy_orchestrator.endpoints.wires.base import LineReader, Reader, Wire, arguments_of, bare
 from deputy_orchestrator.models.base import Draft, DraftCall
 
 
@@ -16,7 +16,7 @@ class _Ollama(Wire):
         return _Reader(draft)
 
     def _shared(self, settings: Json) -> Json:
-        options = dict(settings)
+        options = {key: value for key, value in settings.items() if key != "stream"}
         think = {"think": options.pop("think")} if "think" in options else {}
         return {"model": self.endpoint.modelNameToSendToAPI, "options": options, **think}
 

@@ -1,14 +1,13 @@
 """OpenAI's chat and text completions."""
 
-from deputy.chat import UserMessage
 from deputy.faults import Json
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.transcript import Entry
-from deputy_orchestrator.endpoints.assembly import chat_turns, text_prompt
-from deputy_orchestrator.endpoints.wires.base import Reader, Wire, functions, model_of
+from deputy_orchestrator.endpoints.assembly import chat_turns, functions, text_prompt
+from deputy_orchestrator.endpoints.wires.base import Reader, Wire, model_of
 from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.models.chat_chunks import ChunkReader
-from deputy_orchestrator.models.chat_completions import UNSIGNED, with_images
+from deputy_orchestrator.models.chat_completions import UNSIGNED
 from deputy_orchestrator.models.fitting import fitted_id
 
 
@@ -31,7 +30,8 @@ class OpenAIChat(_OpenAI):
     def _message(self, entry: Entry) -> Json:
         message: Json = {"role": "system" if entry.is_system else entry.role, "content": entry.content}
         if entry.images:
-            message["content"] = with_images(UserMessage(entry.content, entry.images))
+            images = ({"type": "image_url", "image_url": {"url": image.url}} for image in entry.images)
+            message["content"] = [{"type": "text", "text": entry.content}, *images]
         if entry.name:
             message["name"] = entry.name
         if entry.call_id:
