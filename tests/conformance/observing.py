@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from os.path import commonprefix
 from typing import NamedTuple
 
 from tests.support.people import sse
@@ -12,6 +13,15 @@ class Outcome(NamedTuple):
     requests: list  # to the backend, in no order
     text: str | None  # none if it failed
     calls: list
+
+    def unlike(self, other):
+        """Where it first parts from `other`."""
+        own, others = (
+            json.dumps([[r for r in a.requests if r not in b.requests], *a[1:]])
+            for a, b in ((self, other), (other, self))
+        )
+        start = len(commonprefix([own, others]))
+        return own[max(0, start - 200) : start + 300]
 
 
 def echo(seen):

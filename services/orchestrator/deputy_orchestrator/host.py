@@ -16,10 +16,9 @@ from deputy.workflows.config import ITSELF
 from deputy.workflows.nodes.agents import Agent
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.scope import Context, Scope
-from deputy_orchestrator import agent, choosing, liveness
+from deputy_orchestrator import agent, choosing
 from deputy_orchestrator.endpoints import chat_turns
 from deputy_orchestrator.journal import Outcome
-from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.offers import offer_to
 from deputy_orchestrator.player import Player
 from deputy_orchestrator.run import TurnOver
@@ -34,12 +33,7 @@ class Host(Player):
         if call.node.endpointName and self._is_itself(call.shelf.endpoint(call.node.endpointName).endpoint):
             return await self._ask_itself(scope, call)
         call.streams = call.speaks and self.streams
-
-        async def write(draft: Draft) -> None:
-            await self.runtime.endpoints.write(call, draft)
-            if call.streams and not self.run.request.is_prompt:
-                liveness.keep_alive(draft, call)
-
+        write = partial(self.runtime.endpoints.write, call)
         reply = await self.ask_model(scope, write, call.speaks, unique_calls=False)
         if call.speaks:
             self.ending = Ending(reply.stop, client_calls=reply.calls if reply.stop == "tool_calls" else ())

@@ -8,7 +8,7 @@ from deputy.workflows.config import Profile
 from deputy.workflows.transcript import Entry, entry_of
 from deputy_orchestrator import liveness, notices
 
-NO_TOOLS = '{"tool_calls": []}'
+NO_TOOLS = ""  # which Open WebUI reads as choosing none
 _LABELS = {"user": "User: ", "assistant": "Assistant: "}
 _OPEN_WEBUI_TOOL_CHOICE = "choose and return the correct tool(s) from the list of available tools"
 

@@ -6,20 +6,25 @@ import msgspec
 from msgspec.structs import replace
 
 from deputy.chat import ToolCall
+from deputy.messages.runs import Ending
 from deputy.workflows import notices
 from deputy.workflows.config import LivenessCall
-from deputy.workflows.nodes.models import Generation
+from deputy.workflows.scope import Scope
 from deputy.workflows.transcript import Entry
-from deputy_orchestrator.models.base import Draft, DraftCall
 
 _COLLAPSED_FROM = 3
+_ID = "wilmer_liveness_"  # how WilmerAI marks them, so that a conversation begun there goes on here
 
 
-def keep_alive(draft: Draft, call: Generation) -> None:
-    wanted = call.shelf.profile.livenessToolCall
-    draft.flush()
-    if wanted and not draft.calls and (call.node.injectLivenessToolCall or not draft.text.strip()):
-        draft.calls.append(DraftCall(wanted.toolName, [_arguments(wanted)]))
+def kept_alive(ending: Ending, scope: Scope, answer: object, run: str) -> Ending:
+    wanted = scope.shelf.profile.livenessToolCall
+    if not wanted or ending.client_calls:
+        return ending
+    if str("" if answer is None else answer).strip() and not scope.node.injectLivenessToolCall:
+        return ending
+    return Ending(
+        "tool_calls", client_calls=(ToolCall(_ID + run[-20:], wanted.toolName, _arguments(wanted)),)
+    )
 
 
 def tidied(conversation: list[Entry], liveness: LivenessCall) -> list[Entry]:
@@ -34,7 +39,7 @@ def tidied(conversation: list[Entry], liveness: LivenessCall) -> list[Entry]:
     tidy: list[Entry] = []
     for _, same in groupby(groups, _exchange):
         if len(repeats := [*same]) >= _COLLAPSED_FROM:
-            *start, result = repeats[-1]
+            *start, result = repeats[0]
             notice = notices.REPEATED_CALL.format(count=len(repeats))
             repeats = [[*start, replace(result, content=f"{result.content}\n\n{notice}")]]
         tidy += [entry for group in repeats for entry in group]
@@ -55,7 +60,8 @@ def _exchange(group: list[Entry]) -> object:
 
 def _is_liveness(call: ToolCall, liveness: LivenessCall) -> bool:
     is_same = "".join(call.arguments.split()) == "".join(_arguments(liveness).split())
-    return call.name == liveness.toolName and (is_same or "[Wilmer]" in call.arguments)
+    is_marked = call.id.startswith(_ID) or "[Wilmer]" in call.arguments
+    return is_marked or (call.name == liveness.toolName and is_same)
 
 
 def _arguments(liveness: LivenessCall) -> str:

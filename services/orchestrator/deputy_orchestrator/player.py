@@ -15,7 +15,7 @@ from deputy.workflows.schedule import Slot, schedule
 from deputy.workflows.scope import Floor, Frame, Scope
 from deputy.workflows.templates import Template, text_of
 from deputy.workflows.workflow import Workflow
-from deputy_orchestrator import reporting
+from deputy_orchestrator import liveness, reporting
 from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.run import Run
 from deputy_orchestrator.runtime import Runtime
@@ -107,6 +107,8 @@ class Player:
             self._has_answered, name = True, f"{scope.path}_answer"
             if not (self._has_spoken or self.run.recall(name)):
                 self.run.notify(name, "" if output is None else str(output))
+            if self.streams and not self.run.request.is_prompt:
+                self.ending = liveness.kept_alive(self.ending, scope, output, self.run.order.run)
             if more_follows:
                 await reporting.answer_early(self.run, self.ending)
         return output

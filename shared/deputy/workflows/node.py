@@ -40,6 +40,7 @@ class Node(WindowSettings):
     is_responder: bool | None = None
     returnToUser: bool = False
     jinja2: bool = False
+    injectLivenessToolCall: bool = False
     early: SkipJsonSchema[dict[str, str]] = {}  # numbers and names that are given as variables
 
     def __init_subclass__(cls, *, named: str | None = None) -> None:

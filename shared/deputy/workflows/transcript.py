@@ -1,7 +1,7 @@
 """The conversation as workflows see it, and ways to measure, cut and flatten it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import dropwhile
 from typing import Literal
 
@@ -82,9 +82,9 @@ def last(entries: Sequence[Entry], count: int) -> list[Entry]:
     return list(entries[-count:]) if count > 0 else []
 
 
-def after_opening(entries: Iterable[Entry]) -> list[Entry]:
-    """Without the system messages at the start."""
-    return list(dropwhile(lambda entry: entry.role == "system", entries))
+def after_opening(entries: Sequence[Entry]) -> list[Entry]:
+    """Without the system messages at the start, unless there is nothing else."""
+    return list(dropwhile(lambda entry: entry.role == "system", entries)) or list(entries)
 
 
 def wrapped(entries: Sequence[Entry], template: PromptTemplate) -> str:

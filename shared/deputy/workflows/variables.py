@@ -63,9 +63,12 @@ class View:
         template = self.templates[style == "templated"] if self.templates else None
         if part == "system_prompt":
             return self._system(template)
-        window, spoken = part.removeprefix("user_prompt_"), [e for e in self.entries if e.role != "system"]
+        window, entries = part.removeprefix("user_prompt_"), self.entries
+        if self.node.includeToolCallsInConversation and window != "without_system":
+            entries = _with_calls(entries)
+        spoken = [entry for entry in entries if entry.role != "system"]
         if style == "chat" and window != "without_system":
-            return self._transcript(window, spoken if template else after_opening(self.entries))
+            return self._transcript(window, spoken if template else after_opening(entries))
         chosen = spoken if window == "without_system" else self._chosen(window, spoken)
         return wrapped(chosen, template) if template else "".join(entry.content for entry in chosen)
 
@@ -75,8 +78,6 @@ class View:
         return wrapped([Entry("system", text)], template) if template else text
 
     def _transcript(self, window: str, entries: list[Entry]) -> str:
-        if self.node.includeToolCallsInConversation:
-            entries = _with_calls(entries)
         labels, profile = _LABELS if self.node.addUserAssistantTags else {}, self.profile
         gap = profile.conversationSeparationDelimiter if profile.separateConversationInVariables else "\n"
         return gap.join(labels.get(entry.role, "") + entry.content for entry in self._chosen(window, entries))
@@ -113,7 +114,8 @@ def _with_calls(entries: list[Entry]) -> list[Entry]:
         calls |= {call.id: call for call in entry.calls}
         lines = [entry.content, *(f"[Tool Call: {call.name}] {_gist(call)}" for call in entry.calls)]
         call = calls.get(entry.call_id)
-        label = f"[Tool Result: {call.name} {_gist(call)}] " if call else ""
+        source = f"{call.name} {_gist(call)}".rstrip() if call else entry.name or "unknown_tool"
+        label = f"[Tool Result: {source}] " if entry.role == "tool" else ""
         shown.append(replace(entry, content=label + "\n".join(filter(None, lines))))
     return shown
 

@@ -19,6 +19,7 @@ _NODE_MODULES = (
     "agents",
     "control",
     "files",
+    "images",
     "logic",
     "memory",
     "models",

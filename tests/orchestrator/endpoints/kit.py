@@ -8,14 +8,12 @@ from deputy.workflows.nodes.models import Generation, Standard
 from deputy.workflows.snapshot import Snapshot
 from deputy.workflows.transcript import Entry
 from deputy_orchestrator.models.base import Draft
+from tests.support.chats import IMAGE, ROLES
 from tests.support.definitions import as_files
 
 OPENAI, CLAUDE, OLLAMA = CHAT = ("openAIChatCompletion", "claudeMessages", "ollamaApiChat")
 COMPLETIONS, KOBOLD, GENERATE = TEXT = ("openAIV1Completion", "koboldCppGenerate", "ollamaApiGenerate")
-PIXELS = "iVBORw0KGgo="
-PICTURE = Image(f"data:image/png;base64,{PIXELS}")
-CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-WEATHER = {"name": "Weather", "description": "Looks it up.", "parameters": CITY}
+PICTURE = Image(IMAGE)
 TEMPLATE = {
     f"promptTemplate{role}{end}": f"<{slash}{role[0].lower()}>"
     for role in ("System", "User", "Assistant")
@@ -25,8 +23,7 @@ TEMPLATE = {
 
 def talk(*lines):
     """Entries from lines such as "u:Hello"."""
-    roles = {"s": "system", "u": "user", "a": "assistant"}
-    return [Entry(roles[line[0]], line[2:]) if isinstance(line, str) else line for line in lines]
+    return [Entry(ROLES[line[0]], line[2:]) if isinstance(line, str) else line for line in lines]
 
 
 def files_for(url, protocol=OPENAI, name="Main", api=None, **endpoint):

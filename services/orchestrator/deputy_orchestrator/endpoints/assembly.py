@@ -63,7 +63,7 @@ def functions(tools: Iterable[Json]) -> list[Json]:
 
 
 def _history(call: Generation, endpoint: Endpoint | None) -> list[Entry]:
-    whole = after_opening(call.conversation) or call.conversation
+    whole = after_opening(call.conversation)
     start = len(whole) - len(_cut(last(whole, call.node.lastMessagesToSendInsteadOfPrompt), call, endpoint))
     history = whole[_clear_of_results(whole, start) :]
     if not any(entry.role == "user" for entry in history):

@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from deputy.faults import Json
-from deputy.workflows import notices
-from deputy.workflows.config import ApiType, Endpoint, Name, Texts
+from deputy.workflows.config import ITSELF, ApiType, Endpoint, Name, Texts
 from deputy.workflows.findings import invalid
 from deputy.workflows.node import Link, Node
 from deputy.workflows.scope import Scope
-from deputy.workflows.templates import EMPTY, Template, text_of, with_marker
+from deputy.workflows.templates import EMPTY, Template
 from deputy.workflows.transcript import Entry
 from deputy.workflows.variables import View
 
@@ -21,7 +18,6 @@ if TYPE_CHECKING:
     from deputy.workflows.library import Shelf
 
 _HEADROOM = 512  # tokens that the clamp leaves for a server's own markup
-_BETWEEN_IMAGES = "\n-------------\n"
 
 
 class ModelNode(Node, named=""):
@@ -48,7 +44,6 @@ class ModelNode(Node, named=""):
     allowTools: bool = False
     appendNativeToolExchange: bool = False
     lowercaseToolCallFunctionNames: bool = False
-    injectLivenessToolCall: bool = False
     structuredOutputFile: Name = ""
     removeCustomTextFromResponseStart: bool = False
     responseStartTextToRemove: Texts = []
@@ -144,40 +139,6 @@ class Standard(ModelNode):
         return {"content": reply.text, "tool_calls": calls, "finish_reason": reply.stop}
 
 
-class ImageProcessor(ModelNode):
-    """Has a model describe each image in the conversation."""
-
-    addAsUserMessage: bool = False
-    message: Template = Template([notices.IMAGE_MESSAGE], "message")
-    saveVisionResponsesToDiscussionId: bool = False
-    visionScanMessageLimit: int = 20
-
-    @property
-    def has_effects(self) -> bool:
-        return self.addAsUserMessage
-
-    async def run(self, scope: Scope) -> object:
-        conversation, described = scope.context.conversation, []
-        bare = [msgspec.structs.replace(entry, images=()) for entry in conversation]
-        seeing = self.model_copy(update={"acceptImages": True})
-        for position, entry in enumerate(conversation):
-            for image in entry.images:
-                alone = [
-                    *bare[:position],
-                    msgspec.structs.replace(entry, images=(image,)),
-                    *bare[position + 1 :],
-                ]
-                call = replace(seeing.prepare(scope, alone), is_responder=False)
-                described.append((await scope.host.generate(scope, call)).text)
-        if not described:
-            return notices.NO_IMAGES
-        text = _BETWEEN_IMAGES.join(described)
-        if self.addAsUserMessage:
-            message = text_of(with_marker(scope.parts(self.message), "[IMAGE_BLOCK]", text))
-            conversation.insert(max(1, len(conversation) - 1), Entry("user", message))
-        return text
-
-
 def _split_exchange(conversation: list[Entry]) -> tuple[list[Entry], list[Entry]]:
     """Parts a closing tool call and its results from what came before."""
     end = len(conversation)
@@ -209,5 +170,7 @@ def _follow(shelf: "Shelf", name: str, preset: str, tried: tuple[str, ...]) -> N
         shelf.preset(preset, api.presetType)
     if endpoint.appendPresetName:
         shelf.preset(endpoint.appendPresetName, api.presetType)
+    if tried and endpoint.endpoint == ITSELF:
+        raise invalid(f"{name!r} is Deputy itself, which cannot be a backup.")
     if backup := endpoint.backupEndpointName:
         _follow(shelf, backup, endpoint.backupPresetName or preset, (*tried, name.casefold()))

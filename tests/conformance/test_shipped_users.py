@@ -1,0 +1,116 @@
+"""The users that come with WilmerAI make both engines send the same requests and give the same replies."""
+
+import json
+import re
+import uuid
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.conformance.observing import echo, observe
+from tests.support.backend import Reply
+from tests.support.chats import CALL, IMAGE, RESULT, TOOLS, messages, with_images
+from tests.support.definitions import apply, write_folder
+
+pytestmark = [pytest.mark.conformance, pytest.mark.timeout(900)]
+
+LEFT_OUT = {
+    "memory": re.compile(r"Memory|Summary|Summarizer|StateDocument"),
+    "WilmerAI's own scripts": re.compile(r"PythonModule"),
+}
+CHATS = {
+    "plain": {"messages": messages("u:Why is the sky blue?")},
+    "long": {"messages": messages(*(f"{'ua'[n % 2]}:Part {n}. {'More words. ' * 900}" for n in range(61)))},
+    "system prompt": {
+        "messages": messages("s:Be brief.", "s:Be kind.", "u:Hi", "a:Hello", "s:Aside", "u:Well?")
+    },
+    "images": {
+        "messages": messages(with_images("This", IMAGE), "a:Yes?", with_images("And these", IMAGE, IMAGE))
+    },
+    "tools": {"messages": messages("u:What is the weather?"), "tools": TOOLS, "tool_choice": "auto"},
+    "tool results": {"messages": messages("u:What is the weather?", CALL, RESULT), "tools": TOOLS},
+    "braces": {
+        "messages": messages('s:{"a": 1}', "u:{agent1Output} {{x}} { }", "a:{0} {% é", "u:{messages} }")
+    },
+    "discussion": {"messages": messages("s:[DiscussionId]FRESH[/DiscussionId]", with_images("This", IMAGE))},
+}
+
+
+@pytest.fixture(scope="module")
+def configs(checkout, backend):
+    """Every address, in whatever key, becomes the backend's."""
+    root, ours = checkout / "Public/Configs", urlsplit(backend.url)
+    files = {}
+    for path in root.rglob("*.json"):
+        content = json.loads(re.sub(r'https?://[^/"\\\s]+', backend.url, path.read_text("utf-8")))
+        if path.parent.name == "Users" and "currentUser" not in content:
+            for service in ("offlineWikiApi", "offlineResearcherApi"):
+                content |= {f"{service}Host": ours.hostname, f"{service}Port": ours.port}
+        files[path.relative_to(root).as_posix()] = content
+    return files
+
+
+def test_every_model_that_needs_only_endpoints_matches(
+    configs, run_wilmer, operator, backend, tmp_path, capsys
+):
+    users = sorted(
+        match[1] for path in configs if (match := re.fullmatch(r"Users/(?!_current)([^/]+)\.json", path))
+    )
+    verdicts = {}
+    for user in users:
+        with run_wilmer(write_folder(tmp_path, configs), user) as wilmer:
+            names = [model["id"] for model in wilmer.request("GET", "/v1/models").json()["data"]]
+            needs = {name: _needs(configs, name) for name in names}
+            verdicts |= {name: f"needs {need}" for name, need in needs.items() if need}
+            if not all(needs.values()):
+                apply(operator, configs, [user])
+                assert set(names) <= {model.id for model in operator.sdk.models.list()}
+                verdicts |= {
+                    name: _compare(wilmer, operator, backend, name) for name in names if not needs[name]
+                }
+    compared = [verdict for verdict in verdicts.values() if not verdict.startswith("needs")]
+    matching = [verdict for verdict in compared if verdict.startswith("same")]
+    with capsys.disabled():
+        print("", *(f"{name}: {verdict}" for name, verdict in verdicts.items()), sep="\n")
+        print(f"{len(matching)} of {len(compared)} match; {len(verdicts) - len(compared)} more are left out.")
+    assert matching
+    assert matching == compared
+
+
+def _compare(wilmer, deputy, backend, name):
+    count = 0
+    for label, chat in CHATS.items():
+        for stream in (False, True):
+            body = json.dumps(chat | {"model": name, "stream": stream}).replace("FRESH", uuid.uuid4().hex)
+            theirs, ours = (observe(e, backend, json.loads(body), _answer) for e in (wilmer, deputy))
+            if theirs != ours or theirs.text is None:
+                return f"differs on {label}, stream={stream}:\n{theirs.unlike(ours)}\n{ours.unlike(theirs)}"
+            count += len(ours.requests)
+    return f"same in {count} requests"
+
+
+def _answer(seen):
+    if seen.path == "/top_article":
+        return {"title": "Sky", "text": echo(seen)}
+    if seen.body.get("tools") and not any(message["role"] == "tool" for message in seen.body["messages"]):
+        return Reply(calls=[("Weather", {"city": echo(seen)})])
+    return echo(seen)
+
+
+def _needs(configs, name):
+    """Read from the files, and not by the engine under test."""
+    user, _, flow = name.partition(":")
+    profile = configs[f"Users/{user}.json"]
+    own = profile.get("workflowConfigsSubDirectoryOverride") or user
+    folder = f"{profile.get('sharedWorkflowsSubDirectoryOverride') or '_shared'}/{flow}" if flow else own
+    paths = [path for path in configs if path.startswith(f"Workflows/{folder}/")]
+    types = set()
+    for path in paths:
+        for node in configs[path] if isinstance(configs[path], list) else configs[path].get("nodes", ()):
+            types.add(node.get("type", ""))
+            child = (
+                f"Workflows/{node.get('workflowUserFolderOverride') or own}/{node.get('workflowName')}.json"
+            )
+            if child in configs and child not in paths:
+                paths.append(child)
+    return next((need for need, pattern in LEFT_OUT.items() if any(map(pattern.search, types))), None)
