@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from os.path import commonprefix
 from typing import NamedTuple
 
 from tests.support.people import sse
@@ -20,7 +19,7 @@ class Outcome(NamedTuple):
             json.dumps([[r for r in a.requests if r not in b.requests], *a[1:]])
             for a, b in ((self, other), (other, self))
         )
-        start = len(commonprefix([own, others]))
+        start = next((at for at, (a, b) in enumerate(zip(own, others, strict=False)) if a != b), 0)
         return own[max(0, start - 200) : start + 300]
 
 

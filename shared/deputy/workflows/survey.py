@@ -9,7 +9,8 @@ from deputy.faults import Json
 from deputy.workflows.findings import Invalid
 from deputy.workflows.library import Shelf
 from deputy.workflows.node import Child, Node
-from deputy.workflows.nodes.models import ImageProcessor, ModelNode
+from deputy.workflows.nodes.images import ImageProcessor
+from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.templates import Unknown, text_of
 from deputy.workflows.workflow import Workflow
 
