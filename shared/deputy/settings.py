@@ -140,7 +140,7 @@ class ClientSettings(Settings):
             r"### Task:\s+(Generate (a concise.{0,20} title|1-3 broad tags|a detailed prompt for a. image)"
             r"|Suggest 3-5 relevant follow-up|Analyze the chat history to|You are an autocompletion system)"
             r"|Your task is to reflect the speaker's likely facial expression"
-            r"|Available Tools: .*\s+Your task is to choose and return the correct tool"
+            r"|Available Tools: .*\n\s*Your task is to choose and return the correct tool"
             r"|Provide a concise, 5-word-or-less title"
         )
     ]

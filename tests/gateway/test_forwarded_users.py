@@ -16,6 +16,10 @@ HEADER = "X-OpenWebUI-User-Jwt"
 CREATE = call("create_role", appID="oa-app", id="late", name="Late")
 
 
+def sign(claims, secret):
+    return {HEADER: jwt.encode(claims, jwt.Key.load(secret.encode(), "HS256"), "HS256")}
+
+
 class FrontEnd(Person):
     def __init__(self, owner):
         made = owner.api("POST", "keys", name="chat", delegates=True)
@@ -24,7 +28,7 @@ class FrontEnd(Person):
 
     def signed(self, email, secret=None, **claims):
         claims = {"sub": "1", "role": "admin", "email": email, "exp": int(time.time()) + 300} | claims
-        return {HEADER: jwt.encode({k: v for k, v in claims.items() if v is not None}, secret or self.secret)}
+        return sign({k: v for k, v in claims.items() if v is not None}, secret or self.secret)
 
     def ask_as(self, name, text):
         return self.ask(text, extra_headers=self.signed(f"{name}@example.com"))
@@ -135,6 +139,6 @@ def test_the_command_prints_the_key_and_its_secret(root):
     add(root, "ann")
     done = deputy("keys", "create", "chat", "--delegate", DEPUTY_URL=root.url, DEPUTY_KEY=root.token)
     key, secret = done.stdout.split()
-    token = jwt.encode({"email": "ann@example.com", "exp": time.time() + 60}, secret)
-    assert Person(root.url, key).ask("@say Hi.", extra_headers={HEADER: token}) == "Hi."
+    headers = sign({"email": "ann@example.com", "exp": time.time() + 60}, secret)
+    assert Person(root.url, key).ask("@say Hi.", extra_headers=headers) == "Hi."
     assert secret not in json.dumps(root.log("rbac-console", resName="/api/v1/keys"))

@@ -8,9 +8,8 @@ import httpx2
 import openai
 import pytest
 
-from tests.gateway.conftest import embedder
 from tests.support.clients import DIALECTS, user
-from tests.support.definitions import apply, endpoint, shared
+from tests.support.definitions import apply, embedder, endpoint, shared
 from tests.support.people import Person, call
 from tests.support.stack import deputy_up, eventually
 
@@ -19,16 +18,21 @@ WORKFLOWS = shared(
     relay=[{"endpointName": "Main"}],
     agent=[{"type": "Agent", "tools": ["*"]}],
     tool=[{"type": "Tool", "tool": "list_applications"}],
+    notes=[
+        {"type": "GetCustomFile", "filepath": "note.txt"},
+        {"type": "SaveCustomFile", "filepath": "note.txt", "content": "{chat_user_prompt_last_one}"},
+        {"type": "StaticResponse", "content": "{agent1Output}"},
+    ],
     private={"access": ["root"], "nodes": [{"type": "StaticResponse", "content": "Secret."}]},
 )
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, _model, _backend):
+def server(tmp_path_factory, _model, recorder):
     settings = _model.settings | {"DEPUTY_GUESTS": "true", "DEPUTY_KEYLESS_DISCOVERY": "true"}
     flags = ("--replicas", "gateway=2", "--concurrency", 1, "--concurrency-timeout", PATIENCE)
     with deputy_up(data := tmp_path_factory.mktemp("open") / "data", *flags, **settings) as server:
-        apply(Person.sign_in(server.url), endpoint(_model.url) | embedder(_backend.url) | WORKFLOWS)
+        apply(Person.sign_in(server.url), endpoint(_model.url) | embedder(recorder.url) | WORKFLOWS)
         yield server
         assert not any("Traceback" in log.read_text() for log in (data / "logs").glob("*.log"))
 
@@ -56,9 +60,9 @@ def holding_the_slot(person, **options):
         yield lines
 
 
-def test_a_guest_runs_workflows_on_every_dialect_and_embeds(guest, _backend):
+def test_a_guest_runs_workflows_on_every_dialect_and_embeds(guest, recorder):
     assert {ask(guest, [user("@say Hi.")], True, "relay") for ask in DIALECTS.values()} == {"Hi."}
-    _backend.will({"embeddings": [[1, 2]]})
+    recorder.will({"embeddings": [[1, 2]]})
     assert guest.sdk.embeddings.create(model="Vectors", input="a").data[0].embedding == [1, 2]
 
 
@@ -68,12 +72,20 @@ def test_each_key_is_a_guest_of_its_own_and_no_key_is_one_shared_guest(server, o
     assert ann.request("GET", f"/api/v1/runs/{hers}").is_success
     assert nobody.at(server.second_url).request("GET", f"/api/v1/runs/{anyones}").is_success
     assert nobody.request("GET", f"/api/v1/runs/{hers}").status_code == 404
-    names = {entry["runID"]: entry["username"] for entry in owner.log("ai-chat", 2)}
-    assert len({names[id.removeprefix("chatcmpl-")] for id in (hers, anyones)}) == 2
+    runs = {id.removeprefix("chatcmpl-") for id in (hers, anyones)}
+    eventually(lambda: len({e["username"] for e in owner.log("ai-chat") if e.get("runID") in runs}) == 2)
+
+
+def test_the_nodes_that_an_author_wrote_run_for_a_guest_on_files_of_their_own(server):
+    def keep(key, text):
+        return Person(server.url, key).ask(text, model="notes")
+
+    assert "first" not in keep("ann", "first") + keep("bob", "other")
+    assert keep("ann", "second") == "first"
 
 
 def test_a_guest_has_no_assistant_no_restricted_workflow_and_no_tool(guest, model):
-    names = ["default:agent", "default:relay", "default:tool", "Vectors"]
+    names = ["default:agent", "default:notes", "default:relay", "default:tool", "Vectors"]
     assert [listed.id for listed in guest.sdk.models.list()] == names
     assert [send(guest, "x", model=name).status_code for name in ("assistant", "private", "tool")] == [
         404,

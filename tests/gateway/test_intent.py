@@ -50,7 +50,7 @@ def test_a_bad_discussion_id_is_refused(id):
 
 
 def test_unclosed_tags_stay_as_text():
-    text = "[DiscussionId]" * 100_000
+    text = "[DiscussionId]" * 100_000 + "\n[/DiscussionId]"
     assert read(UserMessage(text)) == Request([UserMessage(text)])
 
 
@@ -91,7 +91,7 @@ def test_a_side_task_gets_no_tools_and_decides_no_plan(root, model):
     code = code_in(root.ask(call("delete_role", appID="oa-app", id="viewer")))
     model.forget()
     assert root.ask(TITLE + "@say Roles") == "Roles"
-    root.ask(f"approve {code}", extra_headers={"X-OpenWebUI-Task": "title_generation"})
+    root.ask(f"approve {code}", [user("Hi")], extra_headers={"X-OpenWebUI-Task": "title_generation"})
     root.ask(TITLE + call("create_role", appID="oa-app", id="new", name="New"))
     assert not any(sent.get("tools") for sent in model.requests())
     assert root.ids("role") == ["admin", "editor", "viewer"]

@@ -36,15 +36,6 @@ def test_a_chat_streams_by_default_and_ends_with_counts_and_times(root):
     assert all(last[f"{stage}_duration"] > 0 for stage in ("total", "load", "prompt_eval", "eval"))
 
 
-def test_a_slow_answer_is_kept_alive_with_empty_objects(root):
-    parts = ollama_sdk(root).chat(**body("@wait 5300\n@say Late."), stream=True)
-    assert [(part.message.content, part.done) for part in parts] == [
-        ("", False),
-        ("Late.", False),
-        ("", True),
-    ]
-
-
 @pytest.mark.parametrize("think", [None, False])
 def test_thinking_comes_apart_unless_declined_and_a_cut_answer_says_so(root, think):
     text = raw(delta(reasoning="Hmm."), delta(content="Par"), delta("length"))

@@ -1,10 +1,12 @@
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import openai
 import pytest
 
+from tests.support.clients import ollama_sdk
 from tests.support.people import Person, call, sse
 from tests.support.stack import eventually
 from tests.support.streams import delta, raw
@@ -96,8 +98,12 @@ def test_a_stream_that_breaks_off_ends_with_an_error_frame(root):
         list(root.sdk.chat.completions.create(**body(text, stream=True)))
 
 
-def test_a_slow_answer_is_kept_alive_with_comments(root):
-    text = root.request("POST", CHAT, body("@wait 5400\n@say Late.", stream=True)).text
+def test_a_slow_answer_is_kept_alive_with_comments_or_for_ollama_with_empty_objects(root):
+    asked = body("@wait 5400\n@say Late.", stream=True)
+    with ThreadPoolExecutor() as pool:
+        parts = pool.submit(list, ollama_sdk(root).chat(**asked))
+        text = root.request("POST", CHAT, asked).text
+    assert [part.message.content for part in parts.result()] == ["", "Late.", ""]
     assert text.startswith(": waiting\n\n")
     assert "event:" not in text
 

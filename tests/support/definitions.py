@@ -39,3 +39,8 @@ def endpoint(url, name="Main", **settings):
     }
     address = {"endpoint": url, "apiTypeConfigFileName": "OpenAI", "modelNameToSendToAPI": name.lower()}
     return {"ApiTypes/OpenAI": api, f"Endpoints/{name}": address | settings}
+
+
+def embedder(url):
+    vectors = {"endpoint": url, "apiTypeConfigFileName": "Embed", "modelNameToSendToAPI": "org/mini"}
+    return {"ApiTypes/Embed": {"type": "ollamaEmbeddings"}, "Endpoints/Vectors": vectors}

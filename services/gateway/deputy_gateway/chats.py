@@ -15,6 +15,7 @@ from deputy_gateway.reply import Reply
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import client_ip, parse_json, read_body
 
+MAX_CALLS = 128  # in one message, where gathering or pairing them takes quadratic time
 Count = Annotated[int, Meta(ge=1, le=2**31)]
 ToolName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 

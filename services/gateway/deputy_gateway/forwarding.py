@@ -9,8 +9,9 @@ CLOCK_SECONDS = 30  # how far the front end's clock may be off
 
 
 def email_in(token: str, secret: str) -> str:
+    key = jwt.Key.load(secret.encode(), "HS256")
     try:
-        claims = jwt.decode(token, secret, ["HS256"], {"require": ["exp", "email"]}, leeway=CLOCK_SECONDS)
+        claims = jwt.decode(token, key, ["HS256"], {"require": ["exp", "email"]}, leeway=CLOCK_SECONDS)
     except jwt.InvalidTokenError as error:
         raise _refused(str(error)) from None
     email = claims["email"]

@@ -11,8 +11,7 @@ from deputy.faults import bad_argument
 from deputy.messages.runs import Request
 from deputy_gateway.content import Messages
 
-_OPENING = "[DiscussionId]"
-_TAG = re.compile(r"\[DiscussionId]((?:(?!\[DiscussionId]).)*?)\[/DiscussionId]")
+_OPENING, _CLOSING = "[DiscussionId]", "[/DiscussionId]"
 _ID = re.compile(r"(?!\.\.?$)[^/\\:\x00-\x1f\x7f]{1,200}")
 
 
@@ -36,10 +35,16 @@ def _without_tags(messages: Messages) -> tuple[Messages, str | None]:
     """Also gives the first id that a person wrote: a model or a tool must not choose the discussion."""
     cleaned, found = messages.copy(), None
     for position, message in enumerate(messages):
-        if _OPENING in message.text and (tag := _TAG.search(message.text)):
-            cleaned[position] = replace(message, text=_TAG.sub("", message.text))
-            if found is None and isinstance(message, SystemMessage | UserMessage):
-                found = tag[1].strip()
+        if _CLOSING not in message.text:
+            continue
+        kept = message.text.split(_OPENING)  # a pattern would take quadratic time over unclosed tags
+        for number, piece in enumerate(kept[1:], 1):
+            id, closing, rest = piece.partition(_CLOSING)
+            is_tag = closing and "\n" not in id
+            kept[number] = rest if is_tag else _OPENING + piece
+            if is_tag and found is None and isinstance(message, SystemMessage | UserMessage):
+                found = id.strip()
+        cleaned[position] = replace(message, text="".join(kept))
     return cleaned, found
 
 

@@ -10,11 +10,9 @@ from starlette.responses import Response
 from deputy.chat import AssistantMessage, SystemMessage, ToolCall, ToolResult, UserMessage
 from deputy.faults import Json
 from deputy.messages.runs import Request
-from deputy_gateway.chats import Asking, Sampling, Tool
+from deputy_gateway.chats import MAX_CALLS, Asking, Sampling, Tool
 from deputy_gateway.content import Content, Messages, images_of, messages_in, text_of
 from deputy_gateway.ollama.reply import ChatLines, GenerateLines, Lines
-
-MAX_CALLS = 256  # in one message, since pairing them with results is quadratic
 
 
 class Options(Sampling, kw_only=True):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from deputy.chat import AssistantMessage, SystemMessage, ToolCall, ToolResult, UserMessage
 from deputy.faults import Json, bad_argument
 from deputy.messages.runs import Request
-from deputy_gateway.chats import Asking, Count, Definition, ToolName
+from deputy_gateway.chats import MAX_CALLS, Asking, Count, Definition, ToolName
 from deputy_gateway.content import Content, Messages, images_of, text_of
 from deputy_gateway.openai_api.response_events import ResponseReply
 from deputy_gateway.web import typed
@@ -123,6 +123,8 @@ def _add(messages: Messages, item: Json, field: str) -> None:
             call = typed(item, Call, field)
             if not messages or not isinstance(said := messages[-1], AssistantMessage):
                 messages.append(said := AssistantMessage())
+            if len(said.calls) == MAX_CALLS:
+                raise bad_argument(field, f"at most {MAX_CALLS} calls may follow one another")
             messages[-1] = replace(
                 said, calls=(*said.calls, ToolCall(call.call_id, call.name, call.arguments))
             )
