@@ -28,6 +28,7 @@ def stack(tmp_path_factory, _model):
         "AI_MAX_TURNS": str(MAX_TURNS),
         "AI_MAX_HISTORY": str(MAX_HISTORY),
         "AI_PRICE": "1,2",
+        "DEPUTY_LEARN": "false",  # its calls would land among other tests' requests
     }
     data = tmp_path_factory.mktemp("shared") / "data"
     with deputy_up(data, "--replicas", "gateway=2", **settings) as stack:

@@ -65,6 +65,8 @@ class UserMessage(Struct, frozen=True, omit_defaults=True, tag="user"):
     text: str
     images: tuple[Image, ...] = ()
     name: str = ""  # of the speaker, in a group chat
+    pinned: bool = False  # never pruned
+    importance: float | None = None  # from 0 to 1
 
 
 class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant"):
@@ -78,6 +80,8 @@ class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant")
     replay: Replay | None = None
     error: str = ""  # why it is unfinished
     name: str = ""
+    pinned: bool = False
+    importance: float | None = None
 
 
 class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool"):

@@ -47,6 +47,9 @@ class ModelSettings(Settings):
     max_turns: int = Field(20, ge=1)
     max_history: int = Field(100, ge=1)
     thinking_level: ThinkingLevel | None = None
+    embedding_model: str | None = None
+    embedding_url: HttpUrl | None = None  # if not the chat model's
+    embedding_key: SecretStr | None = None
     price: Annotated[tuple[Dollars, Dollars] | None, NoDecode] = None
 
     @field_validator("price", mode="before")

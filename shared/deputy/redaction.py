@@ -7,6 +7,23 @@ import msgspec
 
 MASK = "[hidden]"
 _SECRET_NAME = re.compile("passw|pwd|secret|token$", re.IGNORECASE)
+_SECRET_IN_TEXT = re.compile(
+    r"""(?ix)
+    (?:passw(?:or)?d|passphrase|passcode|pwd|secret|api[\ _-]?key|(?:access|auth|bearer)[\ _-]?token)\b
+        [^.\n]{0,40}?(?:\s(?:is|was|to)\s|[:=])\s*["'`]?(?=\S{0,200}[\d!@\#$%^&*_+-])[^\s"'`]{4,}
+    | password\s+is\s+["'`]?(?!(?:\w+ed|not|too|never|always|only|optional|weak|strong|mandatory)\b)\w{4,}
+    | (?:密码|密碼|口令|密钥|パスワード)[^。\n]{0,20}?[是为為は:：=]\s*[!-~]{4,}
+    | \b(?:sk|pk|rk|ghp|gho|github_pat|xox[abp]|deputy|hf|gsk|xai)[-_](?=[\w-]{0,200}\d)[\w-]{16,}
+    | \b(?-i:AKIA[0-9A-Z]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,200}\.[\w-]{8,}\.[\w-]+)
+    | ://[^\s/:@]{1,100}:[^\s/@]{1,200}@
+    | -----BEGIN[A-Z\ ]{0,30}PRIVATE\ KEY-----[^-]*
+    """
+)
+
+
+def without_secrets(text: str) -> str:
+    """Hides what looks like a password or a key in prose. It goes by shape, so it can miss one."""
+    return _SECRET_IN_TEXT.sub(MASK, text)
 
 
 def redact(value: Any, also: tuple[str, ...] = ()) -> Any:

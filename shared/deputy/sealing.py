@@ -29,6 +29,7 @@ class Key:
     def __init__(self, material: bytes, context: bytes = b"") -> None:
         self._cipher = AESGCM(material)
         self._digest_key = hmac.digest(material, b"digest", "sha256")
+        self._narrowing_key = hmac.digest(material, b"narrow", "sha256")
         self._context = _FORMAT + context
 
     def seal(self, value: object) -> bytes:
@@ -40,6 +41,10 @@ class Key:
             raise InvalidTag
         plain = self._cipher.decrypt(sealed[1:_BODY], sealed[_BODY:], self._context)
         return msgpack.decode(plain, type=shape)
+
+    def narrowed(self, purpose: bytes) -> "Key":
+        """A key that needs both this one and `purpose`, which may itself be a secret."""
+        return Key(hmac.digest(self._narrowing_key, purpose, "sha256"), self._context)
 
     def digest(self, data: bytes) -> str:
         """Keyed, so that a stored digest does not confirm a guess at the content."""

@@ -146,6 +146,11 @@ class ClientSettings(Settings):
     ]
 
 
+class MemorySettings(Settings):
+    learn: bool = True  # whether conversations are read for user memories
+    redis_url: SecretStr | None = None
+
+
 class ConcurrencySettings(Settings):
     concurrency: int = Field(0, ge=0, le=1000)  # 0 for no limit
     concurrency_timeout: float = Field(900, gt=0, le=MAX_RUN_SECONDS)

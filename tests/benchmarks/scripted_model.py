@@ -22,6 +22,7 @@ import argparse
 import asyncio
 import itertools
 import re
+import zlib
 from typing import Any
 
 import orjson
@@ -107,6 +108,14 @@ def whole(head: Json, script: Script) -> web.Response:
     return web.Response(body=orjson.dumps(body), content_type="application/json")
 
 
+def vector(text: str) -> list[int]:
+    """Counts the first four letters of each word, so texts can be alike with no word in common."""
+    counts = [0] * 256
+    for word in re.findall(r"\w+", text.lower()):
+        counts[zlib.crc32(word[:4].encode()) % len(counts)] += 1
+    return counts
+
+
 def make_app(record: bool) -> web.Application:
     seen: list[Json] = []
     answering: set[int] = set()
@@ -130,6 +139,12 @@ def make_app(record: bool) -> web.Application:
         finally:
             answering.discard(number)
 
+    async def embed(request: web.Request) -> web.Response:
+        texts = orjson.loads(await request.read())["input"]
+        return web.json_response(
+            {"data": [{"index": n, "embedding": vector(t)} for n, t in enumerate(texts)]}
+        )
+
     async def requests(request: web.Request) -> web.Response:
         if request.method == "DELETE":
             seen.clear()
@@ -143,6 +158,7 @@ def make_app(record: bool) -> web.Application:
 
     app = web.Application(client_max_size=64 << 20)
     app.router.add_post("/v1/chat/completions", complete)
+    app.router.add_post("/v1/embeddings", embed)
     app.router.add_get("/v1/models", models)
     app.router.add_route("*", "/requests", requests)
     app.router.add_get("/open", still_open)

@@ -83,7 +83,7 @@ async def _from_conda_forge(name: str, prefix: Path) -> None:
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            [_CONDA_PACKAGES[name]],
+            [_CONDA_PACKAGES.get(name, name)],
             gateway=rattler.Gateway(cache_dir=packages / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )

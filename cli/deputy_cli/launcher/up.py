@@ -20,6 +20,7 @@ from deputy.settings import (
     ClientSettings,
     ConcurrencySettings,
     LogSettings,
+    MemorySettings,
     OrchestratorSettings,
     ProxySettings,
     SandboxSettings,
@@ -46,7 +47,7 @@ _OWN_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
     "toolrunner": (LogSettings, ToolrunnerSettings),
     "orchestrator": (LogSettings, OrchestratorSettings, ModelSettings, ConcurrencySettings),
     "sandbox": (LogSettings, SandboxSettings),
-    "memory": (LogSettings,),
+    "memory": (LogSettings, MemorySettings),
     "audit": (LogSettings, AuditSettings),
 }
 

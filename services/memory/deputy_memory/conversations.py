@@ -7,16 +7,19 @@ import msgspec
 from deputy.faults import Fault, Json
 from deputy.identity import Scope
 from deputy.messages import memory as asked
+from deputy.messages.collections import Forget
 from deputy.messages.memory import Conversation, StoredMessage, TurnEnded
 from deputy.mongo import PART_BYTES, Blobs, Database, insert_new, take_numbers
+from deputy_memory.collections.service import Collections
 
 
 class Conversations:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, collections: Collections) -> None:
         self._database = database
+        self._collections = collections
 
     async def open(self, request: asked.OpenConversation) -> Conversation:
-        [number] = await take_numbers(self._database, request.scope.environment, "conversations", 1)
+        [number] = await take_numbers(self._database, request.caller.environment, "conversations", 1)
         now = time.time()
         fresh = {
             "id": number,
@@ -27,7 +30,7 @@ class Conversations:
             "turns": [],
         }
         stored = await self._database.conversations.find_one_and_update(
-            _owned(request.scope) | {"request": request.request},
+            owned(request.caller.scope) | {"request": request.request},
             {"$setOnInsert": fresh},
             upsert=True,
             return_document=True,
@@ -35,7 +38,7 @@ class Conversations:
         return _conversation(stored)
 
     async def page(self, request: asked.ListConversations) -> tuple[list[Conversation], int]:
-        stored, where = self._database.conversations, _owned(request.scope)
+        stored, where = self._database.conversations, owned(request.scope)
         rows = await stored.find(
             where, sort=[("updated", -1)], skip=request.skip, limit=request.limit
         ).to_list(None)
@@ -43,8 +46,14 @@ class Conversations:
 
     async def get(self, request: asked.GetConversation | asked.ListMessages) -> Conversation:
         return _conversation(
-            await self._database.conversations.find_one(_one(request.scope, request.conversation))
+            await self._database.conversations.find_one(one(request.scope, request.conversation))
         )
+
+    async def titles(self, request: asked.GetTitles) -> dict[int, bytes]:
+        found = self._database.conversations.find(
+            owned(request.scope) | {"id": {"$in": request.conversations}}
+        )
+        return {row["id"]: row["title"] for row in await found.to_list(None)}
 
     async def rename(self, request: asked.RenameConversation) -> None:
         await self._change(request.scope, request.conversation, {"$set": {"title": request.title}})
@@ -52,13 +61,13 @@ class Conversations:
     async def delete(self, request: asked.DeleteConversation) -> None:
         """Messages go before and after, so that neither a crash nor a turn that is ending leaves any."""
         await self._delete_messages(request.scope, request.conversation)
-        await self._database.conversations.delete_one(_one(request.scope, request.conversation))
+        await self._database.conversations.delete_one(one(request.scope, request.conversation))
         await self._delete_messages(request.scope, request.conversation)
 
     async def messages(self, request: asked.ListMessages) -> tuple[list[StoredMessage], int]:
         await self.get(request)
-        where = _inside(request.scope, request.conversation)
-        rows = await self._read(where, sort=[("id", 1)], skip=request.skip, limit=request.limit)
+        where = inside(request.scope, request.conversation)
+        rows = await self.read(where, sort=[("id", 1)], skip=request.skip, limit=request.limit)
         return rows, await self._database.messages.count_documents(where)
 
     async def begin_turn(self, request: asked.BeginTurn) -> list[bytes] | str:
@@ -68,9 +77,9 @@ class Conversations:
         active = (await self._change(scope, number, {"$addToSet": {"turns": request.run}})).turns[0]
         if active != request.run:
             return active
-        where = _inside(scope, number) | {"run": {"$ne": request.run}}
+        where = inside(scope, number) | {"run": {"$ne": request.run}}
         return [
-            row.content for row in reversed(await self._read(where, sort=[("id", -1)], limit=request.limit))
+            row.content for row in reversed(await self.read(where, sort=[("id", -1)], limit=request.limit))
         ]
 
     async def end_turn(self, request: asked.StoreTurn) -> None:
@@ -78,8 +87,8 @@ class Conversations:
         [entry] = event.entries
         scope, number = Scope(event.environment, entry.user), entry.conversation or 0
         await self.store([request.turn])
-        change = {"$max": {"updated": time.time()}, "$pull": {"turns": entry.run}}
-        if not (await self._database.conversations.update_one(_one(scope, number), change)).matched_count:
+        change = {"$max": {"updated": time.time()}, "$pull": {"turns": entry.run}, "$set": {"unread": True}}
+        if not (await self._database.conversations.update_one(one(scope, number), change)).matched_count:
             await self._delete_messages(scope, number)
 
     async def store(self, turns: list[TurnEnded]) -> None:
@@ -99,7 +108,7 @@ class Conversations:
 
     async def trace(self, request: asked.GetTrace) -> bytes:
         """The newest, since a run that answers early reports twice."""
-        where = _owned(request.scope) | {"run": request.run}
+        where = owned(request.scope) | {"run": request.run}
         if not (row := await self._database.traces.find_one(where, sort=[("position", -1)])):
             raise Fault(404, "ERR_RUN_NOT_FOUND", "You have no finished run with that id.")
         return bytes(row["content"])
@@ -107,10 +116,10 @@ class Conversations:
     async def _change(self, scope: Scope, number: int, change: Json) -> Conversation:
         stored = self._database.conversations
         return _conversation(
-            await stored.find_one_and_update(_one(scope, number), change, return_document=True)
+            await stored.find_one_and_update(one(scope, number), change, return_document=True)
         )
 
-    async def _read(self, where: Json, **options: Any) -> list[StoredMessage]:
+    async def read(self, where: Json, **options: Any) -> list[StoredMessage]:
         blobs = Blobs(self._database, where["env"])
         return [
             StoredMessage(row["id"], row["run"], row["at"], row["content"] or await blobs.get(row["_id"]))
@@ -118,23 +127,24 @@ class Conversations:
         ]
 
     async def _delete_messages(self, scope: Scope, number: int) -> None:
-        where = _inside(scope, number)
+        where = inside(scope, number)
         for large in await self._database.messages.distinct("_id", where | {"content": None}):
             await Blobs(self._database, scope.environment).delete(large)
         await self._database.messages.delete_many(where)
         await self._database.traces.delete_many(where)
+        await self._collections.forget(Forget(scope, f"conversation/{number}"))
 
 
-def _owned(scope: Scope) -> Json:
+def owned(scope: Scope) -> Json:
     return {"env": scope.environment, "user": scope.user}
 
 
-def _one(scope: Scope, number: int) -> Json:
-    return _owned(scope) | {"id": number}
+def one(scope: Scope, number: int) -> Json:
+    return owned(scope) | {"id": number}
 
 
-def _inside(scope: Scope, number: int | None) -> Json:
-    return _owned(scope) | {"conversation": number}
+def inside(scope: Scope, number: int | None) -> Json:
+    return owned(scope) | {"conversation": number}
 
 
 def _conversation(row: Json | None) -> Conversation:
@@ -145,7 +155,7 @@ def _conversation(row: Json | None) -> Conversation:
 
 def _rows(turn: TurnEnded) -> list[Json]:
     environment, [entry] = turn.event.environment, turn.event.entries
-    shared = _inside(Scope(environment, entry.user), entry.conversation) | {"run": entry.run, "at": entry.at}
+    shared = inside(Scope(environment, entry.user), entry.conversation) | {"run": entry.run, "at": entry.at}
     return [
         shared | {"_id": f"{environment}.{entry.run}.{message.step}", "content": message.content}
         for message in turn.messages
@@ -154,7 +164,7 @@ def _rows(turn: TurnEnded) -> list[Json]:
 
 def _trace(turn: TurnEnded) -> Json:
     event, [entry] = turn.event, turn.event.entries
-    return _inside(Scope(event.environment, entry.user), entry.conversation) | {
+    return inside(Scope(event.environment, entry.user), entry.conversation) | {
         "_id": f"{event.environment}.{event.id}",
         "run": entry.run,
         "position": int(event.id.rpartition(".")[2]),

@@ -17,4 +17,13 @@ async def _add_traces(database: Database) -> None:
     await database.traces.create_index("at", expireAfterSeconds=7 * 24 * 3600)
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _add_traces]
+async def _add_collections(database: Database) -> None:
+    await database.collections.create_index(["env", "user", "name"], unique=True)
+    await database.items.create_index(["env", "user", "name", "key"], unique=True)
+    await database.items.create_index(["env", "user", "name", "version"])
+    await database.items.create_index("deleted", expireAfterSeconds=24 * 3600, sparse=True)
+    await database.conversations.update_many({"learned": {"$exists": False}}, {"$set": {"unread": True}})
+    await database.conversations.create_index(["env", "user", "unread", "updated"])
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _add_traces, _add_collections]

@@ -9,19 +9,24 @@ import msgspec
 from deputy.chat import ChatMessage, SystemMessage, ToolResult, UserMessage
 from deputy.faults import Fault, Json
 from deputy.messages.runs import Ending
+from deputy.workflows.agent_memory import ShortTerm
 from deputy.workflows.nodes.agents import Agent
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY as NO_PROMPT
 from deputy.workflows.transcript import entry_of, message_of
 from deputy_orchestrator import notices
-from deputy_orchestrator.history import pruned, repaired, with_secrets_hidden
+from deputy_orchestrator.history import repaired, with_secrets_hidden
+from deputy_orchestrator.memory.recalling import long_term_for
+from deputy_orchestrator.memory.upkeep import name_of, remember
+from deputy_orchestrator.memory.window import Window
 from deputy_orchestrator.models.base import Draft, Prompt
 from deputy_orchestrator.player import Player
 from deputy_orchestrator.run import TurnOver
 
 CUT_SHORT = "ERR_CUT_SHORT: The reply was cut short, so none of its calls was run."
 NOT_OFFERED = "ERR_TOOL_NOT_FOUND: You have no tool of that name."
+SUMMARY_HEADING = "A summary of the earlier part of this conversation:"
 EMPTY = "The model returned no content. Check its settings."
 
 
@@ -31,8 +36,30 @@ class AgentLoop:
     scope: Scope
     agent: Agent
 
-    async def play(self, instructions: str, messages: list[ChatMessage], options: Json) -> str:
+    async def play(
+        self, instructions: str, messages: list[ChatMessage], options: Json, limits: ShortTerm
+    ) -> str:
         """`options` are sampling settings and client tools, under OpenAI's names."""
+        player, scope, long_term = self.player, self.scope, self.agent.memory.longTerm
+        messages, window = (
+            repaired(notices.without_notices(messages)),
+            Window(player, scope, self.agent, limits),
+        )
+        asked = messages[
+            : max((n + 1 for n, m in enumerate(messages) if isinstance(m, UserMessage)), default=0)
+        ]
+        messages, parts = await window.prepare(messages), [instructions]
+        if long_term.enabled:
+            parts += await long_term_for(player, name_of(scope), long_term, asked[-1].text if asked else "")
+        parts.append(window.summary and f"{SUMMARY_HEADING}\n{window.summary}")
+        answer = await self._loop("\n\n".join(filter(None, parts)), messages, options, window)
+        if long_term.enabled:
+            await remember(player, scope, self.agent, asked, answer)
+        return answer
+
+    async def _loop(
+        self, instructions: str, messages: list[ChatMessage], options: Json, window: Window
+    ) -> str:
         player, aside = self.player, not self.scope.floor.speaks
         run, settings = player.run, player.runtime.model
         # A client's own tool hides one of ours with the same name. That can only take powers away.
@@ -40,13 +67,10 @@ class AgentLoop:
         catalog = [tool for tool in (await player.runtime.catalog()).tools if tool.name not in clients]
         ours = [tool for tool in catalog if self._may_call(tool.name) and tool.tier <= run.order.caller.tier]
         tools = [*(tool.definition for tool in ours), *clients.values()]
-        messages, rounds = (
-            repaired(notices.without_notices(messages)),
-            self.agent.maxRounds or settings.max_turns,
-        )
+        rounds = self.agent.maxRounds or settings.max_turns
 
         for _ in range(rounds):
-            prompt = Prompt(instructions, pruned(messages, settings.max_history), tools, options)
+            prompt = Prompt(instructions, window.of(messages), tools, options)
             reply = await player.ask_model(
                 self.scope, partial(self._write, prompt), not aside, unique_calls=True
             )
@@ -108,4 +132,4 @@ async def converse(player: Player, scope: Scope, agent: Agent, instructions: str
         options["max_tokens"] = agent.maxResponseSizeInTokens
     spoken = [UserMessage(prompt)] if prompt else map(message_of, context.conversation)
     messages: list[ChatMessage] = [m for m in spoken if not isinstance(m, SystemMessage)]
-    return await AgentLoop(player, scope, agent).play(instructions, messages, options)
+    return await AgentLoop(player, scope, agent).play(instructions, messages, options, agent.memory.shortTerm)

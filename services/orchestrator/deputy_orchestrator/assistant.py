@@ -1,6 +1,7 @@
 """The built-in RBAC assistant."""
 
 from datetime import datetime
+from functools import cache
 from typing import cast
 
 import msgspec
@@ -8,10 +9,12 @@ import msgspec
 from deputy.chat import SystemMessage
 from deputy.faults import Json
 from deputy.identity import Caller, Tier
+from deputy.workflows.agent_memory import ShortTerm
 from deputy.workflows.nodes.agents import Agent
 from deputy.workflows.scope import Scope
 from deputy.workflows.transcript import message_of
 from deputy_orchestrator.agent import AgentLoop
+from deputy_orchestrator.memory.recalling import notes_for, user_notes
 from deputy_orchestrator.player import Player
 
 INSTRUCTIONS = """\
@@ -50,5 +53,12 @@ class Assistant(Agent, named=""):
         system = "\n\n".join(message.text for message in spoken if isinstance(message, SystemMessage))
         messages = [message for message in spoken if not isinstance(message, SystemMessage)]
         scope.input["lastMessage"] = [[message.text] for message in messages[-1:]]
-        loop = AgentLoop(player, scope, self)
-        return await loop.play(instructions(player.run.order.caller, system), messages, options)
+        notes = await notes_for(player, user_notes(player), messages[-1].text if messages else "")
+        text = "\n\n".join(filter(None, (instructions(player.run.order.caller, system), notes)))
+        limits = _newest(player.runtime.model.max_history)
+        return await AgentLoop(player, scope, self).play(text, messages, options, limits)
+
+
+@cache
+def _newest(count: int) -> ShortTerm:
+    return ShortTerm(maxMessages=count)

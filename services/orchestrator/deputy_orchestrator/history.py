@@ -28,17 +28,6 @@ def repaired(messages: list[ChatMessage]) -> list[ChatMessage]:
     return backwards[::-1]
 
 
-def pruned(messages: list[ChatMessage], limit: int) -> list[ChatMessage]:
-    """The newest `limit` messages, and more only to keep the live turn whole or a call with its results."""
-    live = next(
-        (i for i in reversed(range(len(messages))) if isinstance(messages[i], UserMessage)), len(messages)
-    )
-    start = max(0, min(live, len(messages) - limit))
-    while start > 0 and isinstance(messages[start], ToolResult):
-        start -= 1
-    return messages[start:]
-
-
 def with_secrets_hidden(reply: AssistantMessage) -> AssistantMessage:
     if not reply.calls:
         return reply

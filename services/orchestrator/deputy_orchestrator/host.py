@@ -1,6 +1,6 @@
 """What nodes ask of the run: models, tools, operations and locks."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -72,6 +72,13 @@ class Host(Player):
             run.journal.note(step, outcome)
         if outcome.problem:
             raise Fault.of(outcome.problem)
+        return msgspec.json.decode(outcome.data)
+
+    async def once(self, scope: Scope, work: Callable[[], Awaitable[Any]]) -> Any:
+        if not isinstance(outcome := self.run.recall(step := scope.next_step()), Outcome):
+            with scope.naming(step):
+                outcome = Outcome(msgspec.json.encode(await work()))
+            self.run.journal.note(step, outcome)
         return msgspec.json.decode(outcome.data)
 
     @asynccontextmanager

@@ -36,6 +36,7 @@ class Page(Struct, frozen=True):
     steps: dict[str, Shown]
     finish: Finish | None
     asides: dict[str, Step] = {}
+    charges: list[Spend] = []  # for what left no step: failed calls and embeddings
 
 
 class Appended(Message, frozen=True):
@@ -67,6 +68,10 @@ class Journal:
         return [Spend(*which, usage) for which, usage in self._spent.items()]
 
     def charge(self, provider: str, model: str, usage: Usage) -> None:
+        self._unsaved.charges.append(Spend(provider, model, usage))
+        self._count(provider, model, usage)
+
+    def _count(self, provider: str, model: str, usage: Usage) -> None:
         earlier = self._spent.get((provider, model))
         self._spent[provider, model] = earlier + usage if earlier else usage
 
@@ -110,6 +115,8 @@ class Journal:
             self.position, at = max(self.position, position), entry.previous
         for page, position in reversed(pages):
             self._add(page)
+            for spend in page.charges:
+                self._count(spend.provider, spend.model, spend.usage)
             self._reach(page.finish, position)
 
     def _reach(self, finish: Finish | None, position: int) -> None:
@@ -124,4 +131,4 @@ class Journal:
         for step in (*page.steps.values(), *page.asides.values()):
             if isinstance(step, AssistantMessage) and step.model:
                 self.usage += step.usage
-                self.charge(step.provider, step.model, step.usage)
+                self._count(step.provider, step.model, step.usage)

@@ -2,6 +2,7 @@ from functools import partial
 
 from deputy.bus import streams
 from deputy.leases import Leases
+from deputy.messages.collections import NotesChanged
 from deputy.messages.runs import Embed, GetOffer, IsRunning, ListenerLeft, RunRequested, StopRun
 from deputy.providers import ModelSettings
 from deputy.service import Service
@@ -27,6 +28,7 @@ async def start(service: Service) -> None:
     service.cleanup.push_async_callback(upkeep.stop)
     service.cleanup.push_async_callback(speaker.send_due)
     await bus.listen(ListenerLeft, worker.hear)
+    await bus.listen(NotesChanged, runtime.notes.hear)
     await bus.listen(StopRun, worker.hear)
     await bus.serve(IsRunning, worker.is_running, poll=True)
     await bus.serve(GetOffer, partial(offers.get_offer, runtime))

@@ -16,6 +16,7 @@ from deputy.workflows.scope import Floor, Frame, Scope
 from deputy.workflows.templates import Template, text_of
 from deputy.workflows.workflow import Workflow
 from deputy_orchestrator import liveness, reporting
+from deputy_orchestrator.memory.access import MemoryAccess
 from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.run import Run
 from deputy_orchestrator.runtime import Runtime
@@ -33,6 +34,7 @@ class Player:
     def __init__(self, run: Run, runtime: Runtime) -> None:
         self.run = run
         self.runtime = runtime
+        self.memory = MemoryAccess(run, runtime)
         self.ending = Ending()
         self.streams = bool(run.order.listener and run.order.listener.live)
         self._has_spoken = False

@@ -8,7 +8,7 @@ from prometheus_client import Counter
 from deputy.chat import AssistantMessage, ChatMessage, Stop, SystemMessage
 from deputy.messages.audit import Audited, Log, audited
 from deputy.messages.memory import SealedMessage, StoreTurn, TurnEnded
-from deputy.messages.runs import TITLE, Ended, Ending, Trace
+from deputy.messages.runs import OWN, Ended, Ending, Trace
 from deputy_orchestrator.journal import Finish
 from deputy_orchestrator.run import CANCELLED, Run
 
@@ -62,14 +62,18 @@ async def _report(run: Run, finished: Finish, position: int) -> None:
             run.draft.text if run.draft else "", stop=stop, error=problem.message
         )
     messages = [SealedMessage(name, run.key.seal(message)) for name, message in steps.items()]
-    event = _event(run, finished, position, "CHAT")
+    event = _event(run, finished, position, "UPKEEP" if _is_upkeep(run) else "CHAT")
     # What belongs to a conversation, its title included, must not outlive it.
-    is_kept_alone = order.conversation is None and order.workflow != TITLE
+    is_kept_alone = order.conversation is None and not order.workflow.startswith(OWN)
     ended = TurnEnded(event, messages, _trace(run, finished)) if is_kept_alone else TurnEnded(event, [])
     await run.bus.publish(ended, event.environment, id=event.id)
     if order.conversation is not None:
         await run.bus.ask(StoreTurn(TurnEnded(event, messages, _trace(run, finished))))
     run.tell(Ended(ending), urgent=True)
+
+
+def _is_upkeep(run: Run) -> bool:
+    return run.workflow.startswith(OWN) and not run.order.listener
 
 
 def _event(run: Run, finished: Finish, position: int, action: str) -> Audited:

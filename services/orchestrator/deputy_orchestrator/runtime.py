@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from cachetools import LRUCache
+
 from deputy.bus import Bus
 from deputy.cache import Cache
 from deputy.leases import Leases
@@ -10,6 +12,8 @@ from deputy.providers import ModelSettings
 from deputy.settings import OrchestratorSettings
 from deputy.workflows.library import Libraries
 from deputy_orchestrator.endpoints import Endpoints
+from deputy_orchestrator.memory.embedder import default_embedder
+from deputy_orchestrator.memory.note_cache import NoteCache
 
 
 @dataclass
@@ -24,6 +28,9 @@ class Runtime:
         self.libraries = Libraries(
             lambda environment, digest: self.bus.ask(GetDefinitions(environment, digest))
         )
+        self.embedder = default_embedder(self.model)
+        self.notes = NoteCache(self.bus)
+        self.vectors: LRUCache[str, bytes] = LRUCache(32 << 20, len)  # of messages, by keyed digest
         self._catalog: Cache[None, Catalog] = Cache(lambda _: self.bus.ask(GetCatalog()), seconds=60)
 
     async def catalog(self) -> Catalog:

@@ -7,6 +7,7 @@ from deputy.chat import SystemMessage, UserMessage
 from deputy.workflows.node import Node
 from deputy.workflows.scope import Scope
 from deputy_orchestrator import notices
+from deputy_orchestrator.memory.asking import transcript_of
 from deputy_orchestrator.models.base import Prompt
 from deputy_orchestrator.player import Player
 
@@ -20,10 +21,7 @@ class Title(Node, named=""):
     async def run(self, scope: Scope) -> object:
         player = cast(Player, scope.host)
         said = [m for m in player.run.request.messages if not isinstance(m, SystemMessage)]
-        spoken = (m for m in notices.without_notices(said) if m.text)
-        lines = (f"{'User' if isinstance(m, UserMessage) else 'Assistant'}: {m.text}" for m in spoken)
-        prompt = Prompt(
-            INSTRUCTIONS, [UserMessage("\n".join(lines)[:MAX_CHARACTERS])], (), {}, thinking=False
-        )
+        transcript = transcript_of(notices.without_notices(said))
+        prompt = Prompt(INSTRUCTIONS, [UserMessage(transcript[:MAX_CHARACTERS])], (), {}, thinking=False)
         write = partial(player.runtime.endpoints.ask_default, prompt)
         return (await player.ask_model(scope, write, True, unique_calls=False)).text

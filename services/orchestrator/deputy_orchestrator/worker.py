@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from deputy.bus import Conflict
+from deputy.bus.consumers import Later
 from deputy.faults import Problem
 from deputy.keys import borrowed_keys
 from deputy.messages.runs import (
@@ -27,6 +28,7 @@ from deputy_orchestrator.turn import POLL_SECONDS, is_running
 MAX_DELIVERIES = 10
 RETURN_SECONDS = 5  # how long a conversation's turn goes on unheard, so that a reloaded page can find it
 REMEMBER_SECONDS = 600
+RETRY_SECONDS = (2, 20, 120)  # between tries of work that nobody waits for
 KEEPS_CRASHING = Problem(500, "ERR_SERVER_ERROR", "This turn was interrupted too many times to go on.")
 
 
@@ -86,7 +88,9 @@ class Worker:
                 self._cancel_if_unwanted(run)
                 if claim:
                     await run.journal.save()
-                finished = await reporting.finish(run, await self._play(run, delivery))
+                ending = await self._play(run, delivery)
+                await _put_off_if_passing(run, ending, delivery)
+                finished = await reporting.finish(run, ending)
             await reporting.report(run, finished)
         finally:
             del self._running[order.run]
@@ -110,3 +114,11 @@ class Worker:
                 run.cancel()
             else:
                 asyncio.get_running_loop().call_later(wait + 0.01, self._cancel_if_unwanted, run)
+
+
+async def _put_off_if_passing(run: Run, ending: Ending, delivery: int) -> None:
+    is_unheard = run.journal.answer or not (run.order.listener or run.order.conversation)
+    is_passing = ending.problem and ending.problem.status in (429, 502, 503, 504)
+    if is_unheard and is_passing and delivery <= len(RETRY_SECONDS):
+        await run.journal.save()
+        raise Later(RETRY_SECONDS[delivery - 1])

@@ -34,6 +34,13 @@ PULL_SECONDS = 2
 DELIVERIES = Counter("deputy_bus_deliveries", "Durable messages handled", ["queue", "outcome"])
 
 
+class Later(Exception):
+    """A handler's request to be given its message again."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
 class Consumer(Generic[M]):
     def __init__(self, connection: Client, wire: Wire, queue: Queue, kinds: Sequence[type[M]]) -> None:
         self._connection = connection
@@ -75,6 +82,10 @@ class Consumer(Generic[M]):
             log.warning("Left %s to be delivered again: %r", delivery.subject, outage)
 
     async def _retry_or_bury(self, delivery: Msg, error: Exception) -> None:
+        if isinstance(error, Later):
+            DELIVERIES.labels(self._queue.name, "retried").inc()
+            await delivery.nak(error.seconds)
+            return
         attempt = delivery.metadata.num_delivered
         # An outage or an upgrade is not the message's fault, however long it lasts.
         blameless = isinstance(error, Unavailable | TooNew | NatsError)

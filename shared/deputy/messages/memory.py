@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from deputy.identity import Scope
+from deputy.identity import Caller, Scope
 from deputy.messages.audit import Audited
 from deputy.messages.base import Message, Question
 
@@ -38,6 +38,7 @@ class Conversation(Struct, frozen=True):
     created: int
     updated: int
     turns: list[str]  # the run that is active, then those that wait
+    extracted: int = 0  # when it was last read for memories
 
 
 class StoredMessage(Struct, frozen=True):
@@ -50,7 +51,8 @@ class StoredMessage(Struct, frozen=True):
 class OpenConversation(Question[Conversation], frozen=True):
     subject = "ask.memory.open"
 
-    scope: Scope
+    caller: Caller
+    ip: str
     request: str  # asking again for the same request gives the same conversation
     title: bytes
     app: str | None = None
@@ -71,6 +73,30 @@ class GetConversation(Question[Conversation], frozen=True):
 
     scope: Scope
     conversation: int
+
+
+class GetTitles(Question[dict[int, bytes]], frozen=True):
+    subject = "ask.memory.titles"
+
+    scope: Scope
+    conversations: list[int]
+
+
+class GetUnread(Question[tuple[int, list[StoredMessage]] | None], frozen=True):
+    """Answered with the latest idle conversation that has messages not yet read for memories, and those."""
+
+    subject = "ask.memory.unread"
+
+    scope: Scope
+    but: tuple[int, ...]
+
+
+class MarkRead(Question[None], frozen=True):
+    subject = "ask.memory.mark"
+
+    scope: Scope
+    conversation: int
+    message: int  # the last that was read
 
 
 class RenameConversation(Question[None], frozen=True):

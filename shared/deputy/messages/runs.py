@@ -10,7 +10,10 @@ from deputy.messages.base import Message, Question
 from deputy.messages.toolrunner import Plan
 
 ASSISTANT = "assistant"
-TITLE = "deputy.title"  # Deputy's own, and not offered as a model
+OWN = "deputy."  # starts the names of Deputy's own workflows, which are not offered as models
+TITLE = f"{OWN}title"
+LEARN = f"{OWN}learn"
+REMEMBER = f"{OWN}remember"
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
@@ -20,6 +23,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     options: bytes = b"{}"  # JSON: sampling settings and client tools, under OpenAI's names
     resumes: Decision | str | None = None  # a plan to decide, or the id of a decided one
     discussion: str = ""
+    secret: bytes = b""  # from the caller's API key, for content that only that key may open
     is_prompt: bool = False  # it came as one text to complete, not as a chat
     is_side_task: bool = False  # a front end's own, such as a title: it gets one plain model call
 

@@ -1,9 +1,10 @@
 """What a running node can see and do."""
 
 import asyncio
+import hashlib
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from deputy.chat import AssistantMessage, ToolResult, Usage
 from deputy.faults import Json
 from deputy.workflows.node import Node
+from deputy.workflows.remembering import Memory
 from deputy.workflows.templates import Data, Parts, Template, Unknown, text_of
 from deputy.workflows.transcript import Entry
 from deputy.workflows.variables import CLOCK, CONVERSATION, View
@@ -34,6 +36,12 @@ class Host(Protocol):
         self, workflow: Workflow, frame: "Frame", *, overrides: Mapping[str, Template] | None = None
     ) -> object:
         """Returns the output of the workflow's responder."""
+
+    @property
+    def memory(self) -> Memory: ...
+
+    async def once(self, scope: "Scope", work: Callable[[], Awaitable[Any]]) -> Any:
+        """Journals a JSON value, so that a replay sees what the first run saw."""
 
     def afford(self, nodes: int) -> None:
         """Raises unless the run may play that many more."""
@@ -124,6 +132,16 @@ class Scope:
         """A name in the journal. A node must take its steps in the same order every time."""
         self.steps += 1
         return f"{self.path}_s{self.steps}"
+
+    @contextmanager
+    def naming(self, label: str) -> Iterator[None]:
+        """Names the steps inside by `label`: for those that a replay may skip, or take in another order."""
+        outer, self.steps = (self.path, self.steps), 0
+        self.path = f"{self.path}_n{hashlib.sha256(label.encode()).hexdigest()[:12]}"
+        try:
+            yield
+        finally:
+            self.path, self.steps = outer
 
     async def play(
         self,

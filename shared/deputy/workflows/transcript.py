@@ -22,6 +22,8 @@ class Entry(Struct, frozen=True, gc=False):
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""
     name: str = ""
+    pinned: bool = False
+    importance: float | None = None
 
     @property
     def is_system(self) -> bool:
@@ -44,9 +46,13 @@ class Entry(Struct, frozen=True, gc=False):
 
 def entry_of(message: ChatMessage | SystemMessage) -> Entry:
     if isinstance(message, UserMessage):
-        return Entry("user", message.text, message.images, name=message.name)
+        return Entry(
+            "user", message.text, message.images, (), "", message.name, message.pinned, message.importance
+        )
     if isinstance(message, AssistantMessage):
-        return Entry("assistant", message.text, calls=message.calls, name=message.name)
+        return Entry(
+            "assistant", message.text, (), message.calls, "", message.name, message.pinned, message.importance
+        )
     if isinstance(message, ToolResult):
         return Entry("tool", message.text, call_id=message.call_id, name=message.name)
     return Entry("systemMes" if message.aside else "system", message.text)
@@ -54,9 +60,11 @@ def entry_of(message: ChatMessage | SystemMessage) -> Entry:
 
 def message_of(entry: Entry) -> ChatMessage | SystemMessage:
     if entry.role == "user":
-        return UserMessage(entry.content, entry.images, entry.name)
+        return UserMessage(entry.content, entry.images, entry.name, entry.pinned, entry.importance)
     if entry.role == "assistant":
-        return AssistantMessage(entry.content, entry.calls, name=entry.name)
+        return AssistantMessage(
+            entry.content, entry.calls, name=entry.name, pinned=entry.pinned, importance=entry.importance
+        )
     if entry.role == "tool":
         return ToolResult(entry.call_id, entry.name, entry.content)
     return SystemMessage(entry.content, entry.role == "systemMes")

@@ -33,14 +33,18 @@ class Message(Struct):
     images: list[str] | None = None
     tool_calls: list[Call] | None = None
     tool_call_id: str | None = None
+    pinned: bool = False
+    importance: Annotated[float, Meta(ge=0, le=1)] | None = None
 
     def neutral(self, position: int) -> ChatMessage | SystemMessage:
         text, name = text_of(self.content), self.name or ""
         if self.role == "user":
-            return UserMessage(text, images_of(self.content, self.images), name)
+            return UserMessage(text, images_of(self.content, self.images), name, self.pinned, self.importance)
         if self.role == "assistant":
             calls = [ToolCall(c.id, c.function.name, c.function.arguments) for c in self.tool_calls or ()]
-            return AssistantMessage(text, tuple(calls), name=name)
+            return AssistantMessage(
+                text, tuple(calls), name=name, pinned=self.pinned, importance=self.importance
+            )
         if self.role != "tool":
             return SystemMessage(text)
         if not self.tool_call_id:

@@ -20,6 +20,7 @@ from deputy_gateway.operations import no_such_path
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import client_ip, parse_arguments, read_body, typed
 from deputy_gateway.wolf.envelope import spelling, success
+from deputy_gateway.wolf.memories import Memories
 from deputy_gateway.wolf.messages import token_usage, wolf_message
 from deputy_gateway.wolf.stream import WolfStream
 
@@ -38,6 +39,8 @@ class Arguments(Struct):
     message: str | None = None
     title: Short | None = None
     appID: Short | None = None
+    category: str | None = None
+    content: str | None = None
     page: Annotated[int, Meta(ge=1, le=10**9)] = 1
     limit: Annotated[int, Meta(ge=1, le=10_000)] | None = None
 
@@ -105,7 +108,7 @@ class Visit:
         return {"count": len(active)}
 
     async def sessions(self) -> Json:
-        found, total = await self.turns.bus.ask(memory.ListConversations(self.caller.scope, *self._page(20)))
+        found, total = await self.turns.bus.ask(memory.ListConversations(self.caller.scope, *self.page(20)))
         return {"sessions": [*map(self._session, found)], "total": total}
 
     async def create(self) -> Json:
@@ -126,7 +129,7 @@ class Visit:
 
     async def messages(self) -> Json:
         session = self._id("ERR_ARGS_ERROR")
-        stored, total = await self._stored(*self._page(50))
+        stored, total = await self._stored(*self.page(50))
         rows = []
         for row, message in stored:
             shaped = wolf_message(message, row.at)
@@ -152,12 +155,16 @@ class Visit:
         await self._rename(title)
         return {"title": title}
 
+    @property
+    def memories(self) -> Memories:
+        return Memories(self.turns.bus, self.caller, self.key)
+
     def _id(self, otherwise: str = "ERR_SESSION_ID_REQUIRED") -> int:
         if not (id := self.given.id or self.given.sessionId):
             raise Fault(400, otherwise, "sessionId: is required", field="sessionId")
         return id
 
-    def _page(self, default: int) -> tuple[int, int]:
+    def page(self, default: int) -> tuple[int, int]:
         limit = self.given.limit or default
         return (self.given.page - 1) * limit, limit
 
@@ -171,7 +178,7 @@ class Visit:
     async def _open(self, request: str, title: str) -> memory.Conversation:
         sealed = self.key.seal(title)
         return await self.turns.bus.ask(
-            memory.OpenConversation(self.caller.scope, request, sealed, self.given.appID)
+            memory.OpenConversation(self.caller, client_ip(self.request), request, sealed, self.given.appID)
         )
 
     async def _conversation(self) -> memory.Conversation:
@@ -197,7 +204,7 @@ class Visit:
             "title": self.key.open(conversation.title, str),
             "appID": conversation.app,
             "status": 1,
-            "memoryExtractedAt": 0,
+            "memoryExtractedAt": conversation.extracted,
             "running": bool(conversation.turns),
             "createTime": conversation.created,
             "updateTime": conversation.updated,
@@ -214,4 +221,8 @@ _ACTIONS: dict[str, Callable[[Visit], Awaitable[Json | Response]]] = {
     "DELETE deletesession": Visit.delete,
     "GET messages": Visit.messages,
     "POST autorenamesession": Visit.auto_rename,
+    "GET memories": lambda v: v.memories.page(v.given.category, *v.page(50)),
+    "POST memory": lambda v: v.memories.add(v.given.category, v.given.content),
+    "PUT memory": lambda v: v.memories.edit(v.given.id, v.given.category, v.given.content),
+    "DELETE memory": lambda v: v.memories.delete(v.given.id),
 }

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from deputy.faults import Fault
+from deputy.workflows.agent_memory import AgentMemory
 from deputy.workflows.config import Folded, Name
 from deputy.workflows.node import Node
 from deputy.workflows.nodes.models import ModelNode
@@ -19,6 +20,7 @@ class Agent(ModelNode):
 
     tools: list[Name] = []  # names, with * as a wildcard
     maxRounds: Annotated[int, Field(ge=1)] | None = None
+    memory: AgentMemory = AgentMemory()
     maxResponseSizeInTokens: int = 4096
 
     @property

@@ -1,0 +1,1 @@
+"""Sealed collections, and searching them."""

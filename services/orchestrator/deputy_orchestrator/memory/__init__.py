@@ -1,0 +1,1 @@
+"""The parts of memory that need a model: learning, recalling, embedding and pruning."""

@@ -1,0 +1,72 @@
+"""One run's way to the memory service and to embeddings."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from deputy.chat import Usage
+from deputy.faults import Fault
+from deputy.messages.base import Question, new_id
+from deputy.messages.collections import Collection, Read, Store, Write
+from deputy_orchestrator.memory.embedder import Embedder
+from deputy_orchestrator.run import Run
+from deputy_orchestrator.runtime import Runtime
+
+A = TypeVar("A")
+log = logging.getLogger(__name__)
+
+EMBEDDED_CHARACTERS = 4000  # of each text
+BATCH = 64
+
+
+@dataclass
+class MemoryAccess:
+    run: Run
+    runtime: Runtime
+
+    def collection(self, kind: str, label: str, part: str, store: Store = "database") -> Collection:
+        secret = self.run.request.secret
+        name = f"{kind}/{self.run.key.digest(label.encode() + secret)}/{part}"
+        return Collection(self.run.order.caller.scope, name, store, secret)
+
+    def write_id(self, step: str) -> str:
+        return f"{self.run.order.run} {step}"
+
+    async def ask(self, question: Question[A]) -> A:
+        return await self.run.bus.ask(question)
+
+    async def vector(self, text: str, endpoint: Embedder | None = None) -> tuple[bytes, str]:
+        if (embedder := endpoint or self.runtime.embedder) and text.strip():
+            try:
+                return (await self.embed([text], embedder))[0], model_of(embedder)
+            except Fault as fault:
+                self.run.check_not_stopped()
+                log.warning("Searching by keyword alone: %s", fault.problem.code)
+        return b"", ""
+
+    async def fill_vectors(self, collection: Collection, limit: int, endpoint: Embedder | None = None) -> int:
+        if not (embedder := endpoint or self.runtime.embedder):
+            return 0
+        model = model_of(embedder)
+        items = (await self.ask(Read(collection, limit, lacking=model))).items
+        for start in range(0, len(items), BATCH):
+            batch = items[start : start + BATCH]
+            vectors = await self.embed([item.embedded_text for item in batch], embedder)
+            made = {item.id: vector for item, vector in zip(batch, vectors, strict=True)}
+            await self.ask(Write(collection, new_id(), vectors=made, model=model))
+        return len(items)
+
+    async def embed(self, texts: list[str], embedder: Embedder) -> list[bytes]:
+        shelf, name = embedder
+        cut = [text[:EMBEDDED_CHARACTERS] for text in texts]
+        done = await self.run.unless_stopped(partial(self.runtime.endpoints.embed, shelf, name, cut))
+        self.run.journal.charge(
+            shelf.endpoint(name).apiTypeConfigFileName, model_of(embedder), Usage(done.tokens)
+        )
+        return done.vectors
+
+
+def model_of(embedder: Embedder) -> str:
+    shelf, name = embedder
+    return shelf.endpoint(name).modelNameToSendToAPI or name

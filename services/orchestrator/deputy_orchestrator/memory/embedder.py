@@ -1,0 +1,28 @@
+"""The default embedding model, as an endpoint like any other."""
+
+import msgspec
+
+from deputy.providers import PROVIDERS, ModelSettings
+from deputy.workflows.library import IMPLICIT_PROFILE, Library, Shelf
+from deputy.workflows.snapshot import Snapshot
+
+Embedder = tuple[Shelf, str]
+
+
+def default_embedder(settings: ModelSettings) -> Embedder | None:
+    if not settings.embedding_model:
+        return None
+    url = settings.embedding_url or settings.base_url or PROVIDERS[settings.provider].url
+    key = settings.embedding_key.get_secret_value() if settings.embedding_key else None
+    endpoint = {
+        "endpoint": str(url).rstrip("/").removesuffix("/v1"),
+        "apiTypeConfigFileName": "embeddings",
+        "modelNameToSendToAPI": settings.embedding_model,
+        "apiKey": key or (None if settings.embedding_url else settings.key_for(settings.provider)),
+    }
+    files = {
+        "Endpoints/AI_EMBEDDING_MODEL.json": endpoint,
+        "ApiTypes/embeddings.json": {"type": "openAIEmbeddings"},
+    }
+    library = Library(Snapshot({path: msgspec.json.encode(content) for path, content in files.items()}))
+    return library.shelf(IMPLICIT_PROFILE), "AI_EMBEDDING_MODEL"
