@@ -27,15 +27,13 @@ _WAITING = Spinner("dots", style="dim")
 def chat(message: list[str]) -> None:
     with signed_in() as client:
         conversation = Conversation(client, Console(highlight=False))
-        failure: str | int | None = None
         try:
             if not message:
                 conversation.converse()
             elif not conversation.ask(" ".join(message)):
-                failure = 1
+                sys.exit(1)
         except UnicodeError:
-            failure = "deputy: Messages, and the terminal, must use UTF-8."
-    sys.exit(failure)  # only now, so that a password's session is signed out
+            sys.exit("deputy: Messages, and the terminal, must use UTF-8.")
 
 
 class Conversation:

@@ -4,7 +4,7 @@ import getpass
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import httpx2
@@ -70,8 +70,11 @@ def signed_in() -> Iterator[Client]:
     except EOFError:
         raise StartupError("Set DEPUTY_KEY, or give a username and a password.") from None
     client.sign_in(username, password, os.getenv("DEPUTY_ENVIRONMENT") or DEFAULT_ENVIRONMENT)
-    yield client
-    client.sign_out()
+    try:
+        yield client
+    finally:
+        with suppress(StartupError):  # which would hide why the command failed
+            client.sign_out()
 
 
 def _reason(response: httpx2.Response) -> str:

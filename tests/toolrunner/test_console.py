@@ -114,3 +114,12 @@ def test_another_applications_category_neither_blocks_edits_nor_dangles(root, de
 def test_a_super_user_cannot_start_out_disabled(root):
     user = {"username": "sue", "nickname": "Sue", "manager": "super", "status": -1}
     assert root.refusal("POST", "user", **user)[2] == "ERR_CANNOT_DISABLED_SUPER_USER"
+
+
+def test_a_list_given_as_deeply_nested_text_is_refused(root):
+    assert root.refusal("POST", "role", appID="oa-app", id="r", name="r", permIDs="[" * 3000)[0] == 400
+
+
+def test_usage_with_no_rows_still_has_its_header(root):
+    totals = root.request("GET", "/api/v1/ai/usage", {"format": "csv", "by": "model"})
+    assert totals.text.startswith("model,")

@@ -32,7 +32,7 @@ async def add(database: Database, environment: str, entries: list[Entry], sessio
         await database.usage.update_one(where, {"$inc": dict(total)}, upsert=True, session=session)
 
 
-async def totals(database: Database, query: QueryUsage) -> list[Json]:
+async def totals(database: Database, query: QueryUsage) -> tuple[list[str], list[Json]]:
     where: Json = {"env": query.environment, "day": {"$gte": query.first_day, "$lte": query.last_day}}
     if query.user is not None:
         where["user"] = query.user
@@ -43,4 +43,5 @@ async def totals(database: Database, query: QueryUsage) -> list[Json]:
     rows = [
         row | row["_id"] | {"cost": round(row["cost"], 8)} async for row in database.usage.aggregate(stages)
     ]
-    return [{name: row[name] for name in (*_KEY, *_SUMS) if name in row} for row in rows]
+    columns = [name for name in (*_KEY, *_SUMS) if name in group or name in query.by]
+    return columns, [{name: row[name] for name in columns} for row in rows]

@@ -25,7 +25,8 @@ class ApiRoutes:
     async def usage(self, request: Request) -> Response:
         response = await self.perform(request)
         if request.query_params.get("format") == "csv":
-            return csv_response(msgspec.json.decode(response.body, type=Json)["items"])
+            totals = msgspec.json.decode(response.body, type=Json)
+            return csv_response(totals["columns"], totals["items"])
         return response
 
     async def export_log(self, request: Request) -> Response:

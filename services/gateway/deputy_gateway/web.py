@@ -104,10 +104,10 @@ def json_response(content: object, status: int = 200, headers: Mapping[str, str]
     return Response(msgspec.json.encode(content), status, headers, "application/json")
 
 
-def csv_response(rows: list[Json]) -> Response:
+def csv_response(columns: list[str], rows: list[Json]) -> Response:
     """A cell that a spreadsheet would run as a formula gets a quote in front."""
     text = io.StringIO()
-    cells = [[*rows[0]], *([*row.values()] for row in rows)] if rows else []
+    cells = [columns, *([row[name] for name in columns] for row in rows)]
     csv.writer(text).writerows(
         [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in cells
     )

@@ -41,7 +41,10 @@ def _not_boolean(value: Any) -> Any:
 
 
 def _from_json_text(value: Any) -> Any:
-    return msgspec.json.decode(value) if isinstance(value, str) and value.startswith("[") else value
+    try:
+        return msgspec.json.decode(value) if isinstance(value, str) and value.startswith("[") else value
+    except RecursionError:
+        raise ValueError("is nested too deeply") from None
 
 
 def from_commas(value: Any) -> Any:

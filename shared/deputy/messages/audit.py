@@ -125,7 +125,9 @@ class QueryLog(Question[bytes], frozen=True, kw_only=True):
     oldest_first: bool = False
 
 
-class QueryUsage(Question[list[Json]], frozen=True):
+class QueryUsage(Question[tuple[list[str], list[Json]]], frozen=True):
+    """Answered with the columns and the rows."""
+
     subject = "ask.audit.usage"
 
     environment: str

@@ -35,7 +35,8 @@ from deputy_orchestrator.player import Player
 
 EXTRACT = """\
 You keep notes about a user for an assistant. You are given the notes so far and new messages.
-Reply with JSON: {"add": [{"category": "...", "content": "..."}], "deprecate": [ids of notes that are now wrong]}.
+Reply with JSON: {"add": [{"category": "...", "content": "..."}], \
+"deprecate": [ids of notes that are now wrong]}.
 Categories: preference (how they like things), knowledge (lasting facts they stated), \
 decision (what they decided), pattern (what they do again and again).
 Add only what will still matter in later conversations, \

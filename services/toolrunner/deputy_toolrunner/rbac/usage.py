@@ -21,5 +21,5 @@ async def get_usage(args: GetUsage, context: Context) -> Json:
     """Total tokens and cost: everyone's for a super user, otherwise the caller's."""
     caller, days = context.caller, (args.startDate.isoformat(), args.endDate.isoformat())
     own = None if caller.tier is Tier.SUPER else caller.user
-    items = await context.ledger.bus.ask(QueryUsage(caller.environment, args.by, own, *days))
-    return {"items": items, "total": len(items)}
+    columns, items = await context.ledger.bus.ask(QueryUsage(caller.environment, args.by, own, *days))
+    return {"columns": columns, "items": items, "total": len(items)}
