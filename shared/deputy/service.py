@@ -33,6 +33,7 @@ class Service:
         self.bus = bus
         self.cleanup = cleanup
         self.checks: list[Callable[[], Awaitable[object]]] = []  # each raises unless its part is ready
+        self.before_stop: list[Callable[[], Awaitable[object]]] = []  # while it still answers
 
     async def serve_http(self, app: ASGIApp, port: int, host: str | None = None) -> None:
         host = host or self.settings.host
@@ -119,3 +120,4 @@ async def _run(name: str, start: Callable[[Service], Awaitable[None]]) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         await stopping.wait()
+        await asyncio.gather(*(finish() for finish in service.before_stop))

@@ -76,7 +76,7 @@ class Player:
         body = {"model": model, "messages": [{"role": "user", "content": text} for text in said or ["hi"]]}
         reply = (by or self.operator).request("POST", "/v1/chat/completions", body, headers).json()
         if "error" in reply:
-            return f"{reply['error']['code']}: {reply['error']['message']}"
+            return f"{reply['error']['code']}: {reply['error']['message']}".partition(" Changes made")[0]
         self.run = reply["id"]
         return reply["choices"][0]["message"]["content"] or ""
 

@@ -50,9 +50,9 @@ class Curl(Http, frozen=True, tag=True):
     behind_proxy: list[str] = []  # URLs that the guard would not see curl connect to
 
 
-class Program(Struct, frozen=True):
+class Program(Struct, frozen=True, tag=True):
     command: str  # or, for Deputy's own Python, one of `files`
-    files: dict[str, bytes]  # its working folder
+    files: dict[str, bytes]  # a script and its neighbours
     variables: dict[str, str]
     network: bool
     args: list[str] = []
@@ -80,8 +80,7 @@ class McpCall(Struct, frozen=True, tag=True):
     seconds: float
     tool: str
     arguments: Json
-    program: Program | None = None
-    address: McpAddress | None = None
+    server: Program | McpAddress
 
 
 Job = Fetch | Curl | Script | McpCall

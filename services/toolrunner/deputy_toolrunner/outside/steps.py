@@ -89,8 +89,8 @@ async def call_mcp_tool(args: CallMcpTool, context: Context) -> Json:
         server = library.read(McpServer, library.folder.find("MCP server", args.server, "MCPServers"))
         call = partial(McpCall, args.seconds, args.tool, args.arguments)
         if server.transport == "stdio":
-            return call(program=await asyncio.to_thread(_program, server, library.folder, secrets))
-        return call(address=McpAddress(server.url, secrets.filled(server.headers), server.transport == "sse"))
+            return call(await asyncio.to_thread(_program, server, library.folder, secrets))
+        return call(McpAddress(server.url, secrets.filled(server.headers), server.transport == "sse"))
 
     return await run_once(context, args, prepare)
 

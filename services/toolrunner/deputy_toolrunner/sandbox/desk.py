@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import msgspec
 from msgspec import msgpack
 from prometheus_client import Counter
 
-from deputy.faults import INTERNAL, Fault, Json
+from deputy.faults import INTERNAL, Fault, Json, Unavailable
 from deputy.messages.base import new_id
 from deputy.messages.sandbox import PART_BYTES, Collect, Finished, HandIn, Job, Release, Reserve, Ticket
 from deputy.tasks import Tasks
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 MAX_FETCHES = 100
 LAPSE_SECONDS = 60
 POLL_SECONDS = 1
+CLOSING_SECONDS = 8
 JOBS = Counter("deputy_sandbox_jobs", "Jobs run", ["kind", "outcome"])
 
 
@@ -36,13 +38,14 @@ class Desk:
     def __init__(self, work: Callable[[Job], Awaitable[Json]], processes: int) -> None:
         self.address = new_id()
         self.jobs = Tasks()
+        self._is_open = True
         self._work = work
         self._room = {True: processes, False: MAX_FETCHES}  # so that busy scripts do not hold up requests
         self._slots: dict[str, Slot] = {}
 
     async def reserve(self, request: Reserve) -> Ticket | None:
         taken = sum(s.is_process == request.is_process and not s.done.is_set() for s in self._slots.values())
-        if taken >= self._room[request.is_process]:
+        if taken >= self._room[request.is_process] or not self._is_open:
             return None
         self._slots[id := new_id()] = Slot(request.is_process)
         asyncio.get_running_loop().call_later(LAPSE_SECONDS, self._forget, id)
@@ -64,6 +67,16 @@ class Desk:
 
     async def release(self, request: Release) -> None:
         self._forget(request.ticket, even_if_done=True)
+
+    async def check_open(self) -> None:
+        if not self._is_open:
+            raise Unavailable("sandbox")
+
+    async def close(self) -> None:
+        """Gives out no more tickets, and waits a little for those that are out."""
+        self._is_open, deadline = False, time.monotonic() + CLOSING_SECONDS
+        while self._slots and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
 
     async def _run(self, ticket: str, slot: Slot, job: Job) -> None:
         try:

@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 
 import httpx2
 from msgspec.structs import replace
+from socksio import SOCKSError
 
 from deputy.faults import Fault, Json
 from deputy.messages.sandbox import Fetch, failure
@@ -55,9 +56,12 @@ async def fetch(job: Fetch, guard: Guard) -> Json:
 
 
 async def _follow(job: Fetch, guard: Guard) -> Json:
-    proxy, tls = await _proxy(job.proxy, guard) if job.proxy else None, _tls(job.verify, job.authorities)
+    proxy = await _proxy(job.proxy, guard) if job.proxy else None
+    unshared = httpx2.Limits(
+        max_keepalive_connections=0
+    )  # two names at one address each need their own check
     async with httpx2.AsyncHTTPTransport(
-        verify=tls, proxy=proxy, limits=httpx2.Limits(max_keepalive_connections=0)
+        tls(job.verify, job.authorities), proxy=proxy, limits=unshared
     ) as transport:
         for _ in range(MAX_REDIRECTS + 1):
             url, host, port = address(job.url)
@@ -67,7 +71,14 @@ async def _follow(job: Fetch, guard: Guard) -> Json:
                     return await _read(response, job.max_bytes)
                 await response.aclose()
                 job = _redirected(job, url, response)
-            except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+            except (
+                httpx2.HTTPError,
+                httpx2.InvalidURL,
+                SOCKSError,
+                OSError,
+                LookupError,
+                ValueError,
+            ) as error:
                 cause = str(error).rstrip(".") or type(error).__name__
                 raise failed(f"The request to {host}:{port} failed: {cause}.") from None
     raise failed(f"The request was redirected more than {MAX_REDIRECTS} times.")
@@ -126,7 +137,7 @@ def too_large(limit: int) -> Fault:
 
 
 @lru_cache(maxsize=16)
-def _tls(verify: bool, authorities: str) -> ssl.SSLContext:
+def tls(verify: bool = True, authorities: str = "") -> ssl.SSLContext:
     if not (verify and authorities):
         return httpx2.create_ssl_context(verify)
     try:

@@ -34,7 +34,9 @@ def is_listed(patterns: list[str], host: str, port: int) -> bool:
         with suppress(ValueError):
             if ip_address(host) in ip_network(pattern, strict=False):
                 return True
-        if pattern in spellings or ("*" in pattern and any(fnmatchcase(s, pattern) for s in spellings[:2])):
+        if pattern in spellings or (
+            pattern.startswith("*") and any(fnmatchcase(s, pattern) for s in spellings[:2])
+        ):
             return True
     return False
 

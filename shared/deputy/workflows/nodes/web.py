@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
+from msgspec.structs import replace
 from pydantic import BeforeValidator, Discriminator, Tag
 
 from deputy.faults import Fault, Json
@@ -23,11 +24,13 @@ Header = Annotated[
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 # curl's options whose value is plain text, and so neither another option nor an address.
 _TEXT_OPTION = re.compile(
-    r"-[sSLfkgGi]*[dHFAbeu]|--(data(-\w+)?|json|header|form(-string)?|user(-agent)?|cookie|referer|url-query)"
+    r"-[sSLfkgGi]*[dHFAbeuX]|--(request|data(-\w+)?|json|header|form(-string)?|user(-agent)?|cookie|referer|url-query)"
 )
+_ONE_LINE_OPTION = re.compile(r"-[sSLfkgGi]*[HAbeX]|--(header|user-agent|cookie|referer|request)")
 _HEADER_OPTION = re.compile(r"-[sSLfkgGi]*H|--header")
 _PROXY_OPTION = re.compile(r"-[sSLfkgGi]*x|--(pre)?proxy(1\.0)?$|--socks")
 _HARMLESS_HEADER = re.compile(r"(?i)(accept[\w-]*|user-agent|content-type|authorization|cookie):")
+_NUMBER = re.compile(r"\d+(\.\d+)?")
 _OTHER_SCHEME = re.compile(r"(?i)\s*(?!https?:)[a-z][a-z0-9+.-]*:/")
 
 
@@ -163,13 +166,16 @@ class CurlCommand(Request):
         headers = [f"{name}:" for name in self.headers]
         for parts in (parts_of(scope, arg) for arg in self.args):
             self._guard(parts, option)
-            is_url = not option and not text_of(parts).startswith("-")
+            is_number = not has_data(parts) and _NUMBER.fullmatch(text_of(parts))  # 0 is also a host's name
+            is_url = not option and not (text_of(parts).startswith("-") or is_number)
             urls += [parts] if is_url else []
             args.append(url_of(parts) if is_url and "://" in text_of(parts) else text_of(parts))
             if _HEADER_OPTION.match(option or args[-1]) and not _HEADER_OPTION.fullmatch(args[-1]):
                 headers.append(args[-1])
             option = args[-1] if not option and _TEXT_OPTION.fullmatch(args[-1]) else ""
         common = self.common(scope, urls)
+        if self._secrets and not (reach := common["reach"]).only:  # curl sends headers to every address
+            common["reach"] = replace(reach, only=[f"{host}:{port}" for host, port in reach.written] or ["-"])
         has_proxy = common["proxy"] or any(map(_PROXY_OPTION.match, args))
         # Of headers, curl keeps only Authorization and Cookie from another origin.
         redirects = not has_proxy and all(map(_HARMLESS_HEADER.match, headers))
@@ -185,6 +191,8 @@ class CurlCommand(Request):
         is_option = text.startswith("-") and not option and not start.strip("-")
         if self.blockOptionInjection and (reads_file or is_option):
             raise refused(f"Data may not start one of curl's arguments with {text[0]!r}.")
+        if _ONE_LINE_OPTION.match(option or start) and re.search(r"[\r\n]", text):
+            raise failure("ERR_REQUEST_FAILED", "A header that curl is given must be one line.")
         if not (self.allowSchemeInjection or option) and ":" not in start and _OTHER_SCHEME.match(text):
             raise refused("Data may give curl only http and https addresses.")
 
