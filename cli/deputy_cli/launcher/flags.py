@@ -39,7 +39,7 @@ class Flags:
         folder = self.config or (Path(self.positional[0]) if self.positional else in_public)
         if self.profiles and not folder:
             raise StartupError("--User needs the folder that has its file; pass --config.")
-        self.folder = folder and ConfigFolder(folder.expanduser(), tuple(self.profiles))
+        self.folder = ConfigFolder(folder.expanduser(), tuple(self.profiles)) if folder else None
         for name in ("concurrency", "concurrency_timeout", "concurrency_level"):
             if (value := getattr(self, name)) is not None:
                 os.environ[f"DEPUTY_{name.upper()}"] = value
