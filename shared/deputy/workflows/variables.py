@@ -88,7 +88,7 @@ class View:
             chosen = newest(entries, node.estimatedTokensToIncludeInVariable * scale)
         elif window == "min_n_max_tokens":
             limit = node.maxEstimatedTokensInVariable * scale
-            chosen = newest(entries, limit, at_least=node.minMessagesInVariable)
+            chosen = newest(entries, limit, at_least=node.minMessagesInVariable if self.window is None else 1)
         else:
             chosen = last(
                 entries, _COUNTS.get(window.removeprefix("last_"), node.nMessagesToIncludeInVariable)
