@@ -27,12 +27,21 @@ CHATS = {
     "images": {
         "messages": messages(with_images("This", IMAGE), "a:Yes?", with_images("And these", IMAGE, IMAGE))
     },
+    "old image": {"messages": messages(with_images("This", IMAGE), *["a:Yes?", "u:More"] * 4)},
     "tools": {"messages": messages("u:What is the weather?"), "tools": TOOLS, "tool_choice": "auto"},
     "tool results": {"messages": messages("u:What is the weather?", CALL, RESULT), "tools": TOOLS},
     "braces": {
         "messages": messages('s:{"a": 1}', "u:{agent1Output} {{x}} { }", "a:{0} {% é", "u:{messages} }")
     },
     "discussion": {"messages": messages("s:[DiscussionId]FRESH[/DiscussionId]", with_images("This", IMAGE))},
+    "its next turn": {
+        "messages": messages(
+            "s:[DiscussionId]FRESH[/DiscussionId]",
+            with_images("This", IMAGE),
+            "a:Yes?",
+            with_images("That", IMAGE),
+        )
+    },
 }
 
 
@@ -46,6 +55,9 @@ def configs(checkout, backend):
         if path.parent.name == "Users" and "currentUser" not in content:
             for service in ("offlineWikiApi", "offlineResearcherApi"):
                 content |= {f"{service}Host": ours.hostname, f"{service}Port": ours.port}
+        for node in _nodes(content):
+            if node.get("type") == "ImageProcessor":  # each engine words its own default
+                node.setdefault("message", "Seen: [IMAGE_BLOCK]")
         files[path.relative_to(root).as_posix()] = content
     return files
 
@@ -79,9 +91,10 @@ def test_every_model_that_needs_only_endpoints_matches(
 
 def _compare(wilmer, deputy, backend, name):
     count = 0
-    for label, chat in CHATS.items():
-        for stream in (False, True):
-            body = json.dumps(chat | {"model": name, "stream": stream}).replace("FRESH", uuid.uuid4().hex)
+    for stream in (False, True):
+        discussion = uuid.uuid4().hex
+        for label, chat in CHATS.items():
+            body = json.dumps(chat | {"model": name, "stream": stream}).replace("FRESH", discussion)
             theirs, ours = (observe(e, backend, json.loads(body), _answer) for e in (wilmer, deputy))
             if theirs != ours or theirs.text is None:
                 return f"differs on {label}, stream={stream}:\n{theirs.unlike(ours)}\n{ours.unlike(theirs)}"
@@ -97,6 +110,10 @@ def _answer(seen):
     return echo(seen)
 
 
+def _nodes(content):
+    return content if isinstance(content, list) else content.get("nodes", ())
+
+
 def _needs(configs, name):
     """Read from the files, and not by the engine under test."""
     user, _, flow = name.partition(":")
@@ -106,7 +123,7 @@ def _needs(configs, name):
     paths = [path for path in configs if path.startswith(f"Workflows/{folder}/")]
     types = set()
     for path in paths:
-        for node in configs[path] if isinstance(configs[path], list) else configs[path].get("nodes", ()):
+        for node in _nodes(configs[path]):
             types.add(node.get("type", ""))
             child = (
                 f"Workflows/{node.get('workflowUserFolderOverride') or own}/{node.get('workflowName')}.json"

@@ -103,7 +103,7 @@ class AgentLoop:
 
     async def _write(self, prompt: Prompt, draft: Draft) -> None:
         endpoints, speaks = self.player.runtime.endpoints, self.scope.floor.speaks
-        if self.agent.endpointName:
+        if self.agent.endpointName or self.agent.structuredOutputFile:
             whole = self.agent.model_copy(
                 update={"prompt": NO_PROMPT, "lastMessagesToSendInsteadOfPrompt": len(prompt.messages)}
             )

@@ -1,6 +1,7 @@
 """Every kind of file in a definitions folder but workflows. Fields are spelt as the files spell them."""
 
 from typing import Annotated, Any, ClassVar, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -41,6 +42,8 @@ def _address(text: str) -> str:
     address = text.strip().rstrip("/")
     if address != ITSELF and not address.lower().startswith(("http://", "https://")):
         raise ValueError(f"must start with http:// or https://, or be {ITSELF!r}")
+    if address != ITSELF and (not urlsplit(address).hostname or urlsplit(address).port == 0):
+        raise ValueError("must name a host")
     return address
 
 

@@ -1,5 +1,6 @@
 """The conversation as workflows see it, and ways to measure, cut and flatten it."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from itertools import dropwhile
@@ -32,6 +33,11 @@ class Entry(Struct, frozen=True, gc=False):
     @property
     def is_blank(self) -> bool:
         return not (self.content.strip() or self.images or self.calls or self.call_id)
+
+    @property
+    def fingerprint(self) -> str:
+        text = "\n".join([self.role, self.content, *(image.url for image in self.images)])
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
 
     def as_json(self) -> Json:
         """Under OpenAI's names, but with images listed beside the text."""

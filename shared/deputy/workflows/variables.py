@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -43,6 +44,11 @@ class WindowSettings(Config):
     includeToolCallsInConversation: bool = False
 
 
+class Clamp(NamedTuple):
+    window: int | None  # the tokens that a prompt may take, if the endpoint says
+    scale: float  # by which estimates are known to run high
+
+
 @dataclass
 class View:
     """The conversation as one node's variables show it."""
@@ -50,11 +56,8 @@ class View:
     entries: list[Entry]
     node: WindowSettings
     profile: Profile
-    templates: tuple[PromptTemplate, PromptTemplate] | None = (
-        None  # for a text backend: the profile's, its own
-    )
-    window: int | None = None  # tokens, if prompts are clamped
-    estimation: float = 1.0
+    templates: tuple[PromptTemplate, PromptTemplate] | None = None  # the profile's, and a text backend's
+    clamp: Clamp | None = None
 
     def variable(self, name: str) -> object:
         if name == "messages":
@@ -83,17 +86,17 @@ class View:
         return gap.join(labels.get(entry.role, "") + entry.content for entry in self._chosen(window, entries))
 
     def _chosen(self, window: str, entries: list[Entry]) -> list[Entry]:
-        node, scale = self.node, 1.0 if self.window is None else self.estimation
+        node, (room, scale) = self.node, self.clamp or (None, 1)
         if window == "estimated_token_limit":
             chosen = newest(entries, node.estimatedTokensToIncludeInVariable * scale)
         elif window == "min_n_max_tokens":
-            limit = node.maxEstimatedTokensInVariable * scale
-            chosen = newest(entries, limit, at_least=node.minMessagesInVariable if self.window is None else 1)
+            at_least = node.minMessagesInVariable if room is None else 1
+            chosen = newest(entries, node.maxEstimatedTokensInVariable * scale, at_least=at_least)
         else:
             chosen = last(
                 entries, _COUNTS.get(window.removeprefix("last_"), node.nMessagesToIncludeInVariable)
             )
-        return chosen if self.window is None else newest(chosen, self.window)
+        return chosen if room is None else newest(chosen, room)
 
 
 def category_variables(categories: dict[str, Category]) -> Json:

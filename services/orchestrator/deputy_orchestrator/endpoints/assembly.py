@@ -72,9 +72,9 @@ def _history(call: Generation, endpoint: Endpoint | None) -> list[Entry]:
 
 
 def _cut(entries: list[Entry], call: Generation, endpoint: Endpoint | None) -> list[Entry]:
-    node, window = call.node, call.node.window(call.shelf, endpoint) if endpoint else None
-    if limit := node.lastMessagesToSendInsteadOfPromptMaxTokenSize:
-        entries = newest(entries, limit * (endpoint.estimation if endpoint and window is not None else 1))
+    window, scale = (endpoint and call.node.clamp(call.shelf, endpoint)) or (None, 1)
+    if limit := call.node.lastMessagesToSendInsteadOfPromptMaxTokenSize:
+        entries = newest(entries, limit * scale)
     if window is None:
         return entries
     tools = json.dumps(functions(call.tools)) if call.tools else ""
@@ -85,9 +85,9 @@ def _clear_of_results(entries: list[Entry], start: int) -> int:
     """Servers refuse results without their call. Old ones are left out; the newest bring the call along."""
     if not 0 < start < len(entries) or entries[start].role != "tool":
         return start
-    rest = range(start, len(entries))
-    if later := next((at for at in rest if entries[at].role == "user" or entries[at].calls), None):
-        return next(at for at in range(start, later + 1) if entries[at].role != "tool")
+    rest = [at for at in range(start, len(entries)) if entries[at].role != "tool"]
+    if any(entries[at].role == "user" or entries[at].calls for at in rest):
+        return rest[0]
     return next((at for at in reversed(range(start)) if entries[at].role != "tool"), 0)
 
 

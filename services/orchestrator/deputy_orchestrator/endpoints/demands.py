@@ -1,9 +1,6 @@
 """Replies that must have a shape: a forced tool call, or JSON that follows a schema."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import msgspec
 
@@ -11,9 +8,8 @@ from deputy.faults import Fault, Json, bad_argument
 from deputy.workflows.findings import invalid
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.nodes.text import unfenced
+from deputy_orchestrator.endpoints.schemas import Unusable, checker
 from deputy_orchestrator.models.base import DraftCall
-
-Unusable = Callable[[str], Fault]
 
 
 class Unmet(Exception):
@@ -89,7 +85,7 @@ def demand_of(call: Generation) -> Demand | None:
     if not call.tools or choice in (None, "auto", "none"):
         if not file:
             return None
-        _checker(_json(call.shelf.schema(file)), _bad_file)
+        checker(_json(call.shelf.schema(file)), _bad_file)
         return Shape(file, call.shelf.schema(file))
     if file:
         raise bad_argument("tool_choice", "a call cannot be forced from a node with a structuredOutputFile")
@@ -103,7 +99,7 @@ def demand_of(call: Generation) -> Demand | None:
     if not tools:
         raise bad_argument("tool_choice", "it must be auto, none or required, or name one of the tools")
     for tool in tools:
-        _checker(_json(_parameters(tool)), _bad_tool)
+        checker(_json(_parameters(tool)), _bad_tool)
     return ForcedCall(tools)
 
 
@@ -131,28 +127,5 @@ def _parsed(text: str) -> object:
 
 
 def _check(schema: Json, value: object, unusable: Unusable) -> None:
-    if cause := _checker(_json(schema), unusable)(value):
+    if cause := checker(_json(schema), unusable)(value):
         raise Unmet(cause)
-
-
-@lru_cache(maxsize=256)
-def _checker(text: str, unusable: Unusable) -> Callable[[object], str]:
-    import jsonschema  # slow to load, and most workflows never need it
-    import referencing.exceptions
-
-    schema = msgspec.json.decode(text)
-    kind = jsonschema.validators.validator_for(schema)
-    try:
-        kind.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        raise unusable(f"It is not a valid JSON Schema: {error.message[:200]}") from None
-    validator = kind(schema, registry=referencing.Registry())  # an empty one, which fetches nothing
-
-    def first_fault(value: Any) -> str:
-        try:
-            error = jsonschema.exceptions.best_match(validator.iter_errors(value))
-        except (referencing.exceptions.Unresolvable, RecursionError):
-            raise unusable("Each $ref must lead to a schema in the same document.") from None
-        return f"at {error.json_path}, {error.message[:200]}" if error else ""
-
-    return first_fault

@@ -1,7 +1,5 @@
 """A request's sampling settings, under the names that its server uses."""
 
-from typing import Any
-
 from deputy.faults import Json
 from deputy.workflows.config import ApiType
 from deputy.workflows.library import Shelf, kept
@@ -26,10 +24,12 @@ def settings(shelf: Shelf, name: str, preset: str, max_tokens: int, streams: boo
         api.maxNewTokensPropertyName: max_tokens,
         api.truncateLengthPropertyName: endpoint.maxContextTokenSize,
     }
-    ours = {
+    ours: Json = {
         key: value for key, value in limits.items() if value is not None and found.get(key, 0) is not None
     }
     ours[api.streamPropertyName] = streams
+    if not streams:
+        ours["stream_options"] = None  # OpenAI refuses it here
     return _without_nulls(found | {key: value for key, value in ours.items() if key})
 
 
@@ -57,10 +57,10 @@ def _thinking(mode: str, api: ApiType) -> Json:
 
 
 def _without_nulls(given: Json) -> Json:
-    kept: dict[str, Any] = {}
+    present = Json()
     for key, value in given.items():
         if isinstance(value, dict) and key not in _OPAQUE:
             value = _without_nulls(value) or None
         if value is not None:
-            kept[key] = None if value == _NULL else value
-    return kept
+            present[key] = None if value == _NULL else value
+    return present

@@ -12,6 +12,7 @@ import msgspec
 from deputy.faults import Fault, Json
 from deputy.messages.runs import Embedded
 from deputy.named_secrets import secret
+from deputy.workflows.config import ITSELF
 from deputy.workflows.findings import invalid
 from deputy.workflows.library import Shelf, kept
 from deputy.workflows.nodes.models import Generation
@@ -31,7 +32,10 @@ class Target:
         self.endpoint = endpoint = shelf.endpoint(name)
         self.api = shelf.api_type(endpoint.apiTypeConfigFileName)
         self.model = endpoint.modelNameToSendToAPI
-        url = endpoint.endpoint
+        if (url := endpoint.endpoint.removesuffix("/v1")) == ITSELF:
+            raise invalid(
+                f"{name!r} is Deputy itself, which cannot be a backup, an agent's model or an embedder."
+            )
         self.slot = f"endpoint {url.lower()} {self.model}"
         self._vendor = route("openai", self.model, url, None)[1]
         self._price = price_of(self.model, self._vendor, url)
@@ -115,7 +119,7 @@ class Target:
             yield
         except Fault as fault:
             message = fault.problem.message.removeprefix("The model's server ")
-            message = f"Endpoint {self.name!r} {message.replace(key, '[key]') if key else message}"
+            message = f"Endpoint {self.name!r} {_without(key, message)}"
             fault.args, fault.problem = (message,), msgspec.structs.replace(fault.problem, message=message)
             raise
 
@@ -123,6 +127,12 @@ class Target:
 @kept
 def target_of(shelf: Shelf, name: str, pool: aiohttp.ClientSession) -> Target:
     return Target(shelf, name, pool)
+
+
+def _without(key: str, message: str) -> str:
+    """A long key may be quoted in part. A short one may be part of a word."""
+    pattern = rf"{re.escape(key[:8])}\S*" if len(key) >= 8 else rf"(?<!\w){re.escape(key)}(?!\w)"
+    return re.sub(pattern, "[key]", message) if key else message
 
 
 def _placed(body: Json, path: list[str], value: Json) -> Json:
@@ -133,6 +143,6 @@ def _placed(body: Json, path: list[str], value: Json) -> Json:
 
 def _characters(call: Generation, body: bytes) -> int:
     """Roughly, for a server that counts no tokens. Images are not text."""
-    if not call.node.acceptImages:
+    if not any(entry.images for entry in call.conversation):
         return len(body)
     return len(re.sub(rb"[\w+/]{1000,}", b"", body))

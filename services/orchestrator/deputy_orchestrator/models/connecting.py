@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from deputy.providers import PROVIDERS, Api, ModelSettings, ProviderName, ThinkingLevel
 from deputy_orchestrator.models.base import Adapter, Backend, Price
-from deputy_orchestrator.models.http import is_local
+from deputy_orchestrator.models.http import is_private
 from deputy_orchestrator.models.model import Model
 from deputy_orchestrator.models.prices import flat_price, listed_price
 from deputy_orchestrator.models.profiles import WANTS_RESPONSES, Profile, profile_for
@@ -66,7 +66,7 @@ def connect(
 
 def price_of(model: str, vendor: str, url: str) -> Price | None:
     if vendor == "compatible":
-        return None if is_local(url) else listed_price(model, None, url)
+        return None if is_private(url) else listed_price(model, None, url)
     return listed_price(model, vendor, url)
 
 

@@ -1,6 +1,5 @@
 """Nodes that keep text in the user's own files."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
@@ -18,7 +17,6 @@ from deputy.workflows.node import Child, Node
 from deputy.workflows.nodes.control import Parent
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY, Template, text_of
-from deputy.workflows.transcript import Entry
 
 SaveMode = Literal["overwrite", "append", "replace", "remove", "trim"]
 ANCHOR_MESSAGES = 10
@@ -118,7 +116,7 @@ class ConversationChunkProcessor(Parent):
         name = f"chunk_cursor_{self.id}_{quote(scope.context.discussion, safe='')}.txt"
         cursor = place(scope, self.cursorDirectory, name)
         entries = [entry for entry in scope.context.conversation if not entry.is_system]
-        hashes, size = [*map(_hash, entries)], self.chunkSize
+        hashes, size = [entry.fingerprint for entry in entries], self.chunkSize
         first = resume_at((await read(scope, cursor) or "").split(), hashes)
         ends = range(first + size, len(entries) - self.lookbackMessages + 1, size)
         workflow = scope.shelf.workflow(self.workflowName, self.workflowUserFolderOverride)
@@ -141,8 +139,3 @@ def resume_at(seen: list[str], hashes: list[str]) -> int:
         if hashes[max(0, end - len(anchor)) : end] == anchor[-end:]:
             return end
     return unchanged
-
-
-def _hash(entry: Entry) -> str:
-    text = "\n".join([entry.role, entry.content, *(image.url for image in entry.images)])
-    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -1,10 +1,14 @@
 """The node that turns images into words."""
 
+import hashlib
+from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 
+from deputy.faults import Fault, Json
 from deputy.workflows import notices
+from deputy.workflows.nodes.files import read
 from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import Template, text_of, with_marker
@@ -24,28 +28,52 @@ class ImageProcessor(ModelNode):
 
     @property
     def has_effects(self) -> bool:
-        return self.addAsUserMessage
+        return self.addAsUserMessage or self.saveVisionResponsesToDiscussionId
 
     async def run(self, scope: Scope) -> object:
-        conversation, reach = scope.context.conversation, len(scope.context.conversation)
-        seeing = self.model_copy(update={"acceptImages": True})
+        conversation, seeing = scope.context.conversation, self.model_copy(update={"acceptImages": True})
+        positions = [at for at, entry in enumerate(conversation) if entry.images]
         if in_discussion := self.saveVisionResponsesToDiscussionId and scope.context.discussion:
-            reach = min(self.visionScanMessageLimit, reach if self.addAsUserMessage else _RECENT)
-            if self.prompt:  # so that it takes the image along, however far back that is
-                seeing = seeing.model_copy(update={"lastMessagesToSendInsteadOfPrompt": reach})
-        positions = [
-            at for at, entry in enumerate(conversation) if entry.images and at >= len(conversation) - reach
-        ]
-        if not positions:
+            described = await seeing._remembering(scope, positions)
+        else:
+            described = {at: await _describe(seeing, scope, at) for at in positions}
+        if not described:
             return notices.NO_IMAGES
-        described = {at + 1: await _describe(seeing, scope, at) for at in positions}
         whole = _BETWEEN.join(described.values())
         if self.addAsUserMessage:
-            places = described if in_discussion else {max(1, len(conversation) - 1): whole}
+            after = described if in_discussion else {max(0, len(conversation) - 2): whole}
             parts = scope.parts(self.message)
-            for at, text in reversed(places.items()):
-                conversation.insert(at, Entry("user", text_of(with_marker(parts, "[IMAGE_BLOCK]", text))))
+            for at, text in reversed(after.items()):
+                conversation.insert(at + 1, Entry("user", text_of(with_marker(parts, "[IMAGE_BLOCK]", text))))
         return whole
+
+    async def _remembering(self, scope: Scope, positions: list[int]) -> dict[int, str]:
+        """A discussion's recent descriptions are kept in one of the user's files."""
+        conversation, reach = scope.context.conversation, self.visionScanMessageLimit
+        reach = reach if self.addAsUserMessage else min(reach, _RECENT)
+        hashes = {at: conversation[at].fingerprint for at in positions if at >= len(conversation) - reach}
+        if not hashes:
+            return {}
+        name = hashlib.sha256(scope.context.discussion.encode()).hexdigest()[:32]
+        file, known = {"path": f"vision/{name}.json", "isFromData": True}, dict[str, str]()
+        with suppress(msgspec.DecodeError):
+            known = msgspec.json.decode(await read(scope, file) or "{}", type=dict[str, str])
+        # With a prompt, this is only how far back an image may be.
+        seeing = self.model_copy(update={"lastMessagesToSendInsteadOfPrompt": reach} if self.prompt else {})
+        new = {key: at for at, key in hashes.items() if key not in known}
+        known |= {key: await _describe(seeing, scope, at) for key, at in new.items()}
+        if new:
+            await _save(scope, file, {key: known[key] for key in hashes.values()})
+        return {at: known[key] for at, key in hashes.items()}
+
+
+async def _save(scope: Scope, file: Json, known: dict[str, str]) -> None:
+    try:
+        content = msgspec.json.encode(known).decode()
+        await scope.host.perform(scope, "save_file", file | {"content": content}, effect=True)
+    except Fault as fault:
+        if fault.problem.code != "ERR_FILE":  # with no room for them, they are described again next time
+            raise
 
 
 async def _describe(node: ModelNode, scope: Scope, position: int) -> str:

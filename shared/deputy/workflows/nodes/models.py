@@ -6,13 +6,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from deputy.faults import Json
-from deputy.workflows.config import ITSELF, ApiType, Endpoint, Name, Texts
+from deputy.workflows.config import ApiType, Endpoint, Name, Texts
 from deputy.workflows.findings import invalid
 from deputy.workflows.node import Link, Node
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY, Template
 from deputy.workflows.transcript import Entry
-from deputy.workflows.variables import View
+from deputy.workflows.variables import Clamp, View
 
 if TYPE_CHECKING:
     from deputy.workflows.library import Shelf
@@ -57,24 +57,21 @@ class ModelNode(Node, named=""):
         endpoint = shelf.endpoint(self.endpointName)
         return endpoint, shelf.api_type(endpoint.apiTypeConfigFileName)
 
-    def window(self, shelf: "Shelf", endpoint: Endpoint) -> int | None:
-        """The tokens that a prompt may take, if it is clamped."""
+    def clamp(self, shelf: "Shelf", endpoint: Endpoint) -> Clamp | None:
         choices = (part.clampPromptToContextWindow for part in (self, endpoint, shelf.profile))
-        if not (next(choice for choice in choices if choice is not None) and endpoint.maxContextTokenSize):
+        if not next(choice for choice in choices if choice is not None):
             return None
+        if not endpoint.maxContextTokenSize:
+            return Clamp(None, endpoint.estimation)
         room = endpoint.maxContextTokenSize - self.maxResponseSizeInTokens
-        return int(room * endpoint.estimation) - _HEADROOM
+        return Clamp(int(room * endpoint.estimation) - _HEADROOM, endpoint.estimation)
 
     def prepare(self, scope: Scope, conversation: list[Entry]) -> "Generation":
         shelf, exchange, is_chat = scope.shelf, list[Entry](), True
         scope.view = view = View(conversation, self, shelf.profile)
         if backend := self.backend(shelf):
             endpoint, api = backend
-            view.window, view.estimation, is_chat = (
-                self.window(shelf, endpoint),
-                endpoint.estimation,
-                api.family == "chat",
-            )
+            view.clamp, is_chat = self.clamp(shelf, endpoint), api.family == "chat"
             if not is_chat:
                 view.templates = shelf.prompt_template(), shelf.prompt_template(endpoint.promptTemplate)
         takes_turns = is_chat and (not backend or backend[0].backendSupportsToolTurns)
@@ -170,7 +167,5 @@ def _follow(shelf: "Shelf", name: str, preset: str, tried: tuple[str, ...]) -> N
         shelf.preset(preset, api.presetType)
     if endpoint.appendPresetName:
         shelf.preset(endpoint.appendPresetName, api.presetType)
-    if tried and endpoint.endpoint == ITSELF:
-        raise invalid(f"{name!r} is Deputy itself, which cannot be a backup.")
     if backup := endpoint.backupEndpointName:
         _follow(shelf, backup, endpoint.backupPresetName or preset, (*tried, name.casefold()))
