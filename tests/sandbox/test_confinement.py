@@ -18,7 +18,7 @@ import pytest
 from deputy.workflows import notices
 from deputy_cli.launcher.ports import free_port
 from tests.sandbox.kit import SAID, Player
-from tests.sandbox.test_files import get, put
+from tests.sandbox.test_files import get, put, save
 from tests.support.definitions import apply, shared, write_folder
 from tests.support.people import Person
 from tests.support.stack import deputy, deputy_up, eventually
@@ -59,6 +59,7 @@ def stack(tmp_path_factory, mounted):
         "DEPUTY_SANDBOX_PROCESSES": "16",
         "DEPUTY_FILES_COUNT": "2",
         "DEPUTY_FILES_MEGABYTES": "1",
+        "DEPUTY_GUESTS": "true",
         "UV_OFFLINE": "1",
         "UV_FIND_LINKS": str(mounted),
     }
@@ -241,6 +242,12 @@ def test_a_mount_is_read_under_its_name_and_cannot_be_left(play, user):
 def test_a_users_files_are_limited_in_number_and_size(user):
     assert [put(user, name, bytes(400 << 10)).status_code for name in "abac"] == [200, 200, 200, 413]
     assert "you may keep 1 MB" in put(user, "a", bytes(700 << 10)).text
+
+
+def test_guests_have_files_of_their_own(play, stack):
+    play.define(save("log", SAID, mode="append"), get("log"))
+    turns = [("one", "a"), ("two", "b"), ("one", "c")]
+    assert [play.again(said, by=Person(stack.url, key)) for key, said in turns] == ["a", "b", "ac"]
 
 
 def test_a_stdio_mcp_server_is_confined_with_the_mounts_and_its_secrets(play, stack, mounted):

@@ -131,6 +131,16 @@ def test_each_full_group_of_messages_is_processed_once_though_a_text_repeats(pla
         assert play.again(*said, by=user, headers=discussion) == "[a\nok][b\nok][c\nok]"
 
 
+def test_a_system_prompt_is_processed_once_though_it_changes(play, user):
+    chunks = {"id": "x", "workflowName": "note", "chunkSize": 2, "lookbackMessages": 0, "returnFile": "seen"}
+    note = {"Workflows/default/note": [save("seen", "[{agent1Input}]", mode="append")]}
+    play.define({"type": "ConversationChunkProcessor", **chunks}, files=note)
+    for day, said in (("Monday", "a"), ("Tuesday", "abc")):
+        history = [{"role": "system", "content": day}, *({"role": "user", "content": s} for s in said[:-1])]
+        answer = user.ask(said[-1], history, "flow", extra_headers={"X-Discussion-Id": "talk"})
+    assert answer == "[Monday\na][b\nc]"
+
+
 @pytest.mark.parametrize(
     ("seen", "now", "resumes"),
     [

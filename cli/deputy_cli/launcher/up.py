@@ -92,8 +92,8 @@ class Launch:
     async def _live(self) -> None:
         data, supervisor, settings = self.data, self.supervisor, dict(os.environ)
         settings["DEPUTY_MASTER_KEY"] = settings.get("DEPUTY_MASTER_KEY") or data.master_key()
-        settings |= await sandbox_settings(data, settings)
         nats, mongod = await find_or_install("nats-server"), await find_or_install("mongod")
+        settings |= await sandbox_settings(data, settings)
         if self.flags.local_model:
             settings |= await serve_local_model(self.flags.local_model, data, supervisor)
         print("Starting NATS, MongoDB and the services", flush=True)

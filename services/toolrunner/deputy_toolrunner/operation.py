@@ -119,7 +119,7 @@ def operation(
 
 def step(effect: Effect, *, hides: tuple[str, ...] = ()) -> Callable[[Handler], Handler]:
     """One that only a workflow's node can call, for whoever may run that workflow. It has no route."""
-    return operation("workflow", Tier.PUBLIC, effect, hides=hides)
+    return operation("workflow", Tier.GUEST, effect, hides=hides)
 
 
 def _essentials(field: Json) -> Json:

@@ -17,6 +17,7 @@ from deputy.workflows.node import Child, Node
 from deputy.workflows.nodes.control import Parent
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY, Template, text_of
+from deputy.workflows.transcript import after_opening
 
 SaveMode = Literal["overwrite", "append", "replace", "remove", "trim"]
 ANCHOR_MESSAGES = 10
@@ -115,9 +116,10 @@ class ConversationChunkProcessor(Parent):
     async def _process(self, scope: Scope) -> int:
         name = f"chunk_cursor_{self.id}_{quote(scope.context.discussion, safe='')}.txt"
         cursor = place(scope, self.cursorDirectory, name)
-        entries = [entry for entry in scope.context.conversation if not entry.is_system]
-        hashes, size = [entry.fingerprint for entry in entries], self.chunkSize
-        first = resume_at((await read(scope, cursor) or "").split(), hashes)
+        entries, size, seen = scope.context.conversation, self.chunkSize, await read(scope, cursor)
+        hashes = [entry.fingerprint for entry in after_opening(entries)]  # system prompts change by the turn
+        opening = len(entries) - len(hashes)
+        first = 0 if seen is None else opening + resume_at(seen.split(), hashes)
         ends = range(first + size, len(entries) - self.lookbackMessages + 1, size)
         workflow = scope.shelf.workflow(self.workflowName, self.workflowUserFolderOverride)
         inputs = scope.render_all(self.scoped_variables)
@@ -125,9 +127,8 @@ class ConversationChunkProcessor(Parent):
             group = entries[end - size : end]
             text = "\n".join(entry.content for entry in group)
             await scope.play(workflow, [text, *inputs], context=replace(scope.context, conversation=group))
-            await scope.host.perform(
-                scope, "save_file", cursor | {"content": " ".join(hashes[:end])}, effect=True
-            )
+            moved = cursor | {"content": " ".join(hashes[: max(0, end - opening)])}
+            await scope.host.perform(scope, "save_file", moved, effect=True)
         return len(ends)
 
 

@@ -7,13 +7,18 @@ import site
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
 from typing import Any
 
 
 def outcome(script: str, args: list[str], kwargs: dict[str, str]) -> dict[str, Any]:
     loaded = False
     try:
-        if not callable(invoke := runpy.run_path(script, run_name="__script__").get("Invoke")):
+        module = sys.modules["__script__"] = ModuleType("__script__")
+        module.__file__ = script
+        SourceFileLoader("__script__", script).exec_module(module)
+        if not callable(invoke := getattr(module, "Invoke", None)):
             return {"broken": "it has no function Invoke"}
         loaded = True
         if isinstance(value := invoke(*args, **kwargs), Coroutine):
