@@ -3,6 +3,8 @@
 import json
 import re
 import uuid
+from functools import partial
+from itertools import cycle
 from urllib.parse import urlsplit
 
 import pytest
@@ -78,7 +80,9 @@ def test_every_model_that_needs_only_endpoints_matches(
                 apply(operator, configs, [user])
                 assert set(names) <= {model.id for model in operator.sdk.models.list()}
                 verdicts |= {
-                    name: _compare(wilmer, operator, backend, name) for name in names if not needs[name]
+                    name: _compare(wilmer, operator, backend, name, _cues(configs, user))
+                    for name in names
+                    if not needs[name]
                 }
     compared = [verdict for verdict in verdicts.values() if not verdict.startswith("needs")]
     matching = [verdict for verdict in compared if verdict.startswith("same")]
@@ -89,25 +93,36 @@ def test_every_model_that_needs_only_endpoints_matches(
     assert matching == compared
 
 
-def _compare(wilmer, deputy, backend, name):
-    count = 0
+def _compare(wilmer, deputy, backend, name, cues):
+    count, cues = 0, cycle(cues)
     for stream in (False, True):
         discussion = uuid.uuid4().hex
         for label, chat in CHATS.items():
-            body = json.dumps(chat | {"model": name, "stream": stream}).replace("FRESH", discussion)
-            theirs, ours = (observe(e, backend, json.loads(body), _answer) for e in (wilmer, deputy))
+            body = json.loads(
+                json.dumps(chat | {"model": name, "stream": stream}).replace("FRESH", discussion)
+            )
+            answer = partial(_answer, next(cues))
+            theirs, ours = (observe(engine, backend, body, answer) for engine in (wilmer, deputy))
             if theirs != ours or theirs.text is None:
                 return f"differs on {label}, stream={stream}:\n{theirs.unlike(ours)}\n{ours.unlike(theirs)}"
             count += len(ours.requests)
     return f"same in {count} requests"
 
 
-def _answer(seen):
+def _cues(configs, user):
+    """Words for the backend to add, so that every route is taken and every tag is both found and missed."""
+    nodes = (node for content in configs.values() for node in _nodes(content))
+    tags = sorted({node["fieldToExtract"] for node in nodes if "fieldToExtract" in node})
+    categories = configs.get(f"Routing/{configs[f'Users/{user}.json'].get('routingConfig')}.json", ())
+    return ["", "".join(f"<{tag}> {len(tag)} </{tag}>" for tag in tags), *categories]
+
+
+def _answer(cue, seen):
     if seen.path == "/top_article":
         return {"title": "Sky", "text": echo(seen)}
     if seen.body.get("tools") and not any(message["role"] == "tool" for message in seen.body["messages"]):
         return Reply(calls=[("Weather", {"city": echo(seen)})])
-    return echo(seen)
+    return f"{echo(seen)} {cue}".strip()
 
 
 def _nodes(content):

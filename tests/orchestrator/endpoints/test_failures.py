@@ -37,6 +37,11 @@ async def test_a_named_secret_is_read_at_each_call(ask, backend, monkeypatch):
     assert [seen.headers["authorization"] for seen in backend.seen] == ["Bearer hush"]
 
 
+async def test_a_login_in_the_address_wins_over_the_key(ask, backend):
+    await ask(files_for(backend.url.replace("//", "//ann:pw@"), apiKey="key"))
+    assert backend.seen[0].headers["authorization"] == "Basic YW5uOnB3"
+
+
 async def test_a_connection_outlives_the_definitions_that_opened_it(ask, backend):
     await ask(files_for(backend.url, apiKey="old"))
     await ask(files_for(f"{backend.url}/v1/"))

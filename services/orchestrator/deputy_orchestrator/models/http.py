@@ -52,6 +52,7 @@ class Server:
         address = urlsplit(url)
         self._url = url.rstrip("/")
         self._pool = pool
+        self._has_login = "@" in address.netloc  # which takes the place of a bearer key
         self._timeout = aiohttp.ClientTimeout(sock_connect=connect_seconds, sock_read=silence_seconds)
         self._proxy = (
             None if is_local(url) or proxy_bypass(address.netloc) else getproxies().get(address.scheme)
@@ -61,6 +62,8 @@ class Server:
     async def post(
         self, path: str, headers: Mapping[str, str], body: bytes
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        if self._has_login:
+            headers = {name: value for name, value in headers.items() if name != "authorization"}
         try:
             async with self._pool.post(
                 self._url + path,

@@ -38,7 +38,7 @@ class ImageProcessor(ModelNode):
         else:
             described = {at: await _describe(seeing, scope, at) for at in positions}
         if not described:
-            return notices.NO_IMAGES
+            return "" if positions else notices.NO_IMAGES
         whole = _BETWEEN.join(described.values())
         if self.addAsUserMessage:
             after = described if in_discussion else {max(0, len(conversation) - 2): whole}

@@ -15,6 +15,7 @@ class Kobold(Wire):
 
     def body(self, call: Generation, settings: Json) -> Json:
         body = {"prompt": text_prompt(call, self.endpoint) + self.endpoint.completion_opening, **settings}
+        body.pop("images", None)  # presets hold an empty list
         if images := recent_images(call):
             body["images"] = [*map(bare, images)]
         return body
