@@ -16,6 +16,7 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     field: str | None = None
     rule: str | None = None  # which access rule refused
     retry_after: int | None = None
+    before_start: bool = False  # of a job in the sandbox: it has changed nothing
 
 
 class Fault(Exception):

@@ -110,6 +110,7 @@ def test_files_as_people_save_them_load_like_clean_ones(path, content):
         (PRETTY.encode("gb18030"), "not UTF-8"),
         ("[{},]", "line 1 column"),
         ("", "cannot be read"),
+        (r'[{"prompt": "\ud83d"}]', "half a character"),
         ("7", "list of nodes"),
     ],
 )
@@ -132,3 +133,10 @@ def test_the_workflow_schema_finds_mistakes(tmp_path, node):
     deputy("schemas", tmp_path)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate([node], json.loads((tmp_path / "Workflows.schema.json").read_text()))
+
+
+def test_deputy_itself_is_neither_a_backup_nor_an_agents_model():
+    nodes = [{"endpointName": "Main"}, {"type": "Agent", "endpointName": "Own"}, {"endpointName": "Own"}]
+    endpoints = endpoint("http://127.0.0.1:1", backupEndpointName="Own") | endpoint("deputy", "Own")
+    found = [finding.partition(", which")[0] for finding in findings(endpoints | shared(flow=nodes))]
+    assert found == [f"nodes[{n}].endpointName: error: 'Own' is Deputy itself" for n in (0, 1)]

@@ -224,3 +224,47 @@ def test_an_endpoint_that_is_deputy_runs_as_the_same_user(operator, define, stac
     define(endpoint(stack.second_url, "Inner") | shared(flow=outer, inner=whoami))
     seen = json.loads(streamed(operator.add_user("self-caller", apps=())).removeprefix("asked: "))
     assert [user["username"] for user in seen["userInfos"]] == ["self-caller"]
+
+
+@pytest.mark.parametrize("by", ["name", "variable", "recursion"])
+def test_a_read_waits_for_a_save_that_an_earlier_node_leads_to(operator, define, model, stack, by):
+    save = {"type": "SaveCustomFile", "filepath": by, "content": "saved"}
+    read = {"type": "GetCustomFile", "filepath": by}
+    once_more = {
+        "type": "ConditionalCustomWorkflow",
+        "conditionalKey": "{agent1Input}",
+        "conditionalWorkflows": {"go": "again"},
+        "scoped_variables": ["stop"],
+        "UseDefaultContentInsteadOfWorkflow": "",
+    }
+    flows = {
+        "name": [asks("go", endpointName="Saver"), read],
+        "variable": {"where": "Saver", "nodes": [asks("go", endpointName="{where}"), read]},
+        "recursion": [child("again", "go")],
+    }
+    define(
+        endpoint(model.url)
+        | endpoint(f"http://localhost:{stack.port}/v1", "Saver")
+        | shared(flow=flows[by], saver=[asks("@wait 100"), save])
+        | {"Workflows/default/again": [once_more, read, save, text("{agent2Output}")]}
+    )
+    assert operator.ask("go", model="flow") == "saved"
+
+
+def test_an_effect_that_was_refused_before_it_began_is_not_called_a_change(operator, define, model):
+    def post(url):
+        return [{"type": "WebFetch", "method": "POST", "url": url}]
+
+    save = {"type": "SaveCustomFile", "filepath": "huge", "content": "{agent1Output}"}
+    define(
+        endpoint(model.url)
+        | shared(
+            guarded=post("{chat_user_prompt_last_one}"),
+            unsaved=[text("{{ 'x' * 9000000 }}", jinja2=True), save, asks("@fail 400")],
+            sent=post(f"{model.url}/nowhere"),
+        )
+    )
+    for name in ("guarded", "unsaved", "sent"):
+        with pytest.raises(openai.APIStatusError) as raised:
+            operator.ask(model.url, model=name)
+        assert ("still stand" in raised.value.message) == (name == "sent")

@@ -99,6 +99,7 @@ def test_numbers_may_be_variables_and_a_bad_one_is_the_default():
         ("Conditional", {"condition": "'{agent1Input}' == hi"}, "TRUE"),
         ("JsonExtractor", {"jsonToExtractFrom": '```json\n{"a": true}\n```', "fieldToExtract": "a"}, "True"),
         ("JsonExtractor", {"jsonToExtractFrom": '{"a": [1, 2]}', "fieldToExtract": "a"}, "[1, 2]"),
+        ("JsonExtractor", {"jsonToExtractFrom": r'{"a": "\ud83d"}', "fieldToExtract": "a"}, ""),
         ("JsonExtractor", {"jsonToExtractFrom": "prose", "fieldToExtract": "a"}, ""),
         ("TagTextExtractor", {"tagToExtractFrom": "<a>\n x </a><a>y</a>", "fieldToExtract": "a"}, "x"),
         (

@@ -9,10 +9,10 @@ import msgspec
 
 from deputy.bus.bus import PATIENCE
 from deputy.chat import AssistantMessage, ToolCall, ToolResult
-from deputy.faults import Fault, Json, Unavailable
+from deputy.faults import Fault, Json, Problem, Unavailable
 from deputy.messages.runs import Ending
+from deputy.messages.sandbox import FAILED
 from deputy.messages.toolrunner import RunStep
-from deputy.workflows.config import ITSELF
 from deputy.workflows.nodes.agents import Agent
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.scope import Context, Scope
@@ -30,7 +30,7 @@ class Host(Player):
     async def generate(self, scope: Scope, call: Generation) -> AssistantMessage:
         if not call.prompt and call.conversation:
             scope.input["lastMessage"] = [[call.conversation[-1].content]]
-        if call.node.endpointName and self._is_itself(call.shelf.endpoint(call.node.endpointName).endpoint):
+        if call.shelf.is_deputy(call.node.endpointName):
             return await self._ask_itself(scope, call)
         call.streams = call.speaks and self.streams
         write = partial(self.runtime.endpoints.write, call)
@@ -68,7 +68,7 @@ class Host(Player):
             except Fault as fault:
                 if isinstance(fault, Unavailable) or fault.problem is run.stopped:
                     raise
-                outcome = Outcome(b"null", fault.problem, effect)
+                outcome = Outcome(b"null", fault.problem, effect and _may_have_begun(fault.problem))
             run.journal.note(step, outcome)
         if outcome.problem:
             raise Fault.of(outcome.problem)
@@ -92,13 +92,8 @@ class Host(Player):
                 raise Fault(409, "ERR_WORKFLOW_LOCKED", f"Another of your requests holds the lock {name!r}.")
             yield
 
-    def _is_itself(self, address: str) -> bool:
-        spelt = address.lower().replace("//localhost", "//127.0.0.1").replace("//0.0.0.0", "//127.0.0.1")
-        return spelt == ITSELF or spelt in self.runtime.settings.own_urls
-
     async def _ask_itself(self, scope: Scope, call: Generation) -> AssistantMessage:
         """Within this run, so as the same user, under the same budgets and with no slot to wait for."""
-        await scope.floor.wait()  # what it runs may have effects
         library, name = scope.shelf.library, scope.shelf.endpoint(call.node.endpointName).modelNameToSendToAPI
         model = (await offer_to(self.run.order.caller, library, self.runtime)).usable(name)
         context = Context(self, scope.shelf, chat_turns(call), "", call.tools, call.tool_choice)
@@ -107,3 +102,8 @@ class Host(Player):
             calls = (ToolCall(made["id"], **made["function"]) for made in output["tool_calls"])
             return AssistantMessage(output["content"], tuple(calls), stop="tool_calls")
         return AssistantMessage("" if output is None else str(output))
+
+
+def _may_have_begun(problem: Problem) -> bool:
+    """The toolrunner's own refusals come before the work. The sandbox says which of its failures do."""
+    return problem.status >= 500 or (problem.status == FAILED and not problem.before_start)

@@ -101,7 +101,10 @@ class Journal:
                 self.position = await self._bus.append(entry, self._address, after=self.position)
             except BaseException:
                 self._unsaved = Page(
-                    page.steps | self._unsaved.steps, None, page.asides | self._unsaved.asides
+                    page.steps | self._unsaved.steps,
+                    None,
+                    page.asides | self._unsaved.asides,
+                    page.charges + self._unsaved.charges,
                 )
                 raise
             self._reach(finish, self.position)

@@ -26,7 +26,8 @@ class Runtime:
 
     def __post_init__(self) -> None:
         self.libraries = Libraries(
-            lambda environment, digest: self.bus.ask(GetDefinitions(environment, digest))
+            lambda environment, digest: self.bus.ask(GetDefinitions(environment, digest)),
+            self.settings.own_urls,
         )
         self.embedder = default_embedder(self.model)
         self.notes = NoteCache(self.bus)

@@ -1,6 +1,7 @@
 """To the sandbox pool. It may not use the object store, so a job and its result travel in parts."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from deputy.faults import Fault, Json, Problem
 from deputy.messages.base import Question
@@ -12,6 +13,15 @@ FAILED = 424  # the status of whatever a node's `onError` covers
 
 def failure(code: str, message: str) -> Fault:
     return Fault(FAILED, code, message)
+
+
+def refusal(code: str, message: str) -> Fault:
+    """A failure before anything was sent or run."""
+    return Fault(FAILED, code, message, before_start=True)
+
+
+def after_start(fault: Fault) -> Fault:
+    return Fault.of(replace(fault.problem, before_start=False))
 
 
 class Reach(Struct, frozen=True):

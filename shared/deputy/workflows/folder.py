@@ -17,6 +17,16 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/").casefold()
 
 
+def read_json(text: str | bytes) -> Any:
+    """An escape can spell half a character, which nothing could store or send."""
+    value = json.loads(text)
+    try:
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise ValueError("a \\u escape spells only half a character") from None
+    return value
+
+
 class Folder:
     def __init__(self, files: dict[str, bytes]) -> None:
         self.files = files
@@ -50,12 +60,12 @@ class Folder:
     def content(self, path: str) -> Any:
         try:
             if path.lower().endswith(".json"):
-                return json.loads(self.files[path])
+                return read_json(self.files[path])
             # Through JSON, so that a key such as TRUE, or a date, is text as it would be there.
-            return json.loads(json.dumps(YAML(typ="safe", pure=True).load(self.files[path]), default=str))
+            return read_json(json.dumps(YAML(typ="safe", pure=True).load(self.files[path]), default=str))
         except UnicodeDecodeError:
             raise Invalid(Finding(path, "", "It is not UTF-8 text. Save it as UTF-8.")) from None
-        except (ValueError, TypeError, RecursionError, YAMLError) as error:
+        except (ValueError, TypeError, KeyError, RecursionError, YAMLError) as error:
             raise Invalid(Finding(path, "", f"It cannot be read: {_cause(error)}.")) from None
 
 

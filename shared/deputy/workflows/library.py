@@ -1,6 +1,6 @@
 """The typed definitions in a folder, each read once, and where each profile looks for them."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from deputy.cache import Cache
 from deputy.faults import Json
 from deputy.workflows.config import (
+    ITSELF,
     ApiType,
     Category,
     CurrentProfile,
@@ -17,7 +18,7 @@ from deputy.workflows.config import (
     Profile,
     PromptTemplate,
 )
-from deputy.workflows.findings import Invalid, findings_of
+from deputy.workflows.findings import Invalid, findings_of, invalid
 from deputy.workflows.folder import Folder
 from deputy.workflows.schedule import Slot, schedule
 from deputy.workflows.snapshot import Snapshot
@@ -47,9 +48,15 @@ def kept(look_up: Callable[P, T]) -> Callable[P, T]:
     return method
 
 
+def _plainly(url: str) -> str:
+    url = url.lower().rstrip("/").removesuffix("/v1")
+    return url.replace("//localhost", "//127.0.0.1").replace("//0.0.0.0", "//127.0.0.1")
+
+
 class Library:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, own_urls: Sequence[str] = ()) -> None:
         self.snapshot = snapshot
+        self.own_addresses = {ITSELF, *map(_plainly, own_urls)}
         self.folder = Folder(snapshot.files)
 
     @property
@@ -93,9 +100,11 @@ class Library:
 class Libraries(Cache[tuple[str, str], Library]):
     """By environment and digest. The empty digest stands for no definitions."""
 
-    def __init__(self, fetch: Callable[[str, str], Awaitable[Snapshot]]) -> None:
+    def __init__(
+        self, fetch: Callable[[str, str], Awaitable[Snapshot]], own_urls: Sequence[str] = ()
+    ) -> None:
         async def load(key: tuple[str, str]) -> Library:
-            return Library(await fetch(*key) if key[1] else Snapshot({}))
+            return Library(await fetch(*key) if key[1] else Snapshot({}), own_urls)
 
         super().__init__(load, seconds=600)
 
@@ -123,7 +132,7 @@ class Shelf:
         return sorted(
             folder
             for folder, _, name in found
-            if name.lower() == DEFAULT_WORKFLOW.lower() and folder[0] != "_"
+            if name.lower() == DEFAULT_WORKFLOW.lower() and folder and folder[0] != "_"
         )
 
     def shared_workflow(self, name: str) -> Workflow:
@@ -157,6 +166,18 @@ class Shelf:
     @kept
     def endpoint(self, name: str) -> Endpoint:
         return self._get(Endpoint, "endpoint", name, self.endpoints)
+
+    @kept
+    def is_deputy(self, endpoint: str) -> bool:
+        try:
+            return bool(endpoint) and _plainly(self.endpoint(endpoint).endpoint) in self.library.own_addresses
+        except Invalid:  # whatever calls it says what is wrong
+            return False
+
+    def check_not_deputy(self, endpoint: str) -> None:
+        if self.is_deputy(endpoint):
+            roles = "a backup, an agent's model or an embedder"
+            raise invalid(f"{endpoint!r} is Deputy itself, which cannot be {roles}.")
 
     @kept
     def api_type(self, name: str) -> ApiType:

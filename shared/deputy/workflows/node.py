@@ -58,6 +58,10 @@ class Node(WindowSettings):
         """If so it runs alone, after every earlier node and before every later one."""
         return False
 
+    def may_call_deputy(self, shelf: "Shelf") -> bool:
+        """That counts as an effect, since only the run can tell which workflow will answer."""
+        return False
+
     def children(self) -> list[Child]:
         return []
 

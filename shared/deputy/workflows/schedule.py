@@ -15,7 +15,7 @@ class Slot(NamedTuple):
 
 
 def has_effects(workflow: Workflow, shelf: "Shelf") -> bool:
-    return any(_is_ordered(node, shelf, {workflow}) for node in workflow.nodes)
+    return any(_is_ordered(node, shelf, set()) for node in workflow.nodes)
 
 
 def schedule(workflow: Workflow, shelf: "Shelf") -> list[Slot]:
@@ -23,7 +23,7 @@ def schedule(workflow: Workflow, shelf: "Shelf") -> list[Slot]:
     barrier: set[int] = set()
     for position, node in enumerate(workflow.nodes):
         reads = workflow.reads(position, shelf.profile.userWideWorkflowVariables)
-        is_ordered = _is_ordered(node, shelf, {workflow})
+        is_ordered = _is_ordered(node, shelf, set())
         slots.append(Slot(reads, set(range(position)) if is_ordered else reads | barrier))
         if is_ordered or position == workflow.responder:  # nothing later competes with the answer
             barrier = {position}
@@ -31,6 +31,8 @@ def schedule(workflow: Workflow, shelf: "Shelf") -> list[Slot]:
 
 
 def _is_ordered(node: Node, shelf: "Shelf", seen: set[Workflow]) -> bool:
+    if node.has_effects or node.may_call_deputy(shelf):
+        return True
     children = {shelf.workflow(child.name, child.folder) for child in node.children()} - seen
     seen |= children
-    return node.has_effects or any(_is_ordered(n, shelf, seen) for child in children for n in child.nodes)
+    return any(_is_ordered(n, shelf, seen) for child in children for n in child.nodes)

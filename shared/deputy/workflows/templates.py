@@ -92,7 +92,7 @@ class Template:
                 found = look_up(name)
                 values[name] = deepcopy(found.value if isinstance(found, Data) else found)
         try:
-            return [Data(compiled.render(values))]
+            return [Data(compiled.render(values).encode().decode())]  # half a character fails here
         except Exception as error:  # any Python error can come out of an expression
             raise invalid(f"The template failed: {error}.", self.field) from None
 
@@ -105,6 +105,8 @@ class Template:
         except jinja2.TemplateSyntaxError as error:
             cause = f"It is not valid Jinja at line {error.lineno}: {error.message}"
             raise invalid(cause, self.field) from None
+        except (RecursionError, SyntaxError):
+            raise invalid("It is nested too deeply.", self.field) from None
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:

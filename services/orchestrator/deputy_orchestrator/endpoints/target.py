@@ -12,7 +12,6 @@ import msgspec
 from deputy.faults import Fault, Json
 from deputy.messages.runs import Embedded
 from deputy.named_secrets import secret
-from deputy.workflows.config import ITSELF
 from deputy.workflows.findings import invalid
 from deputy.workflows.library import Shelf, kept
 from deputy.workflows.nodes.models import Generation
@@ -32,10 +31,8 @@ class Target:
         self.endpoint = endpoint = shelf.endpoint(name)
         self.api = shelf.api_type(endpoint.apiTypeConfigFileName)
         self.model = endpoint.modelNameToSendToAPI
-        if (url := endpoint.endpoint.removesuffix("/v1")) == ITSELF:
-            raise invalid(
-                f"{name!r} is Deputy itself, which cannot be a backup, an agent's model or an embedder."
-            )
+        shelf.check_not_deputy(name)
+        url = endpoint.endpoint.removesuffix("/v1")
         self.slot = f"endpoint {url.lower()} {self.model}"
         self._vendor = route("openai", self.model, url, None)[1]
         self._price = price_of(self.model, self._vendor, url)

@@ -19,7 +19,7 @@ from deputy.messages.sandbox import (
     Release,
     Reserve,
     Ticket,
-    failure,
+    refusal,
 )
 
 QUEUE_SECONDS = 20  # besides the job's own time limit
@@ -37,11 +37,11 @@ async def reserve(bus: Bus, job: Job) -> Ticket:
             if ticket := await bus.ask(Reserve(not isinstance(job, Fetch)), patience=QUEUE_SECONDS):
                 return ticket
         except Unavailable:
-            raise failure(
+            raise refusal(
                 "ERR_NO_SANDBOX", "No sandbox answers. Start one with `deputy serve sandbox`."
             ) from None
         await asyncio.sleep(pause := min(pause * 1.5, 0.5))
-    raise failure("ERR_SANDBOX_BUSY", "The sandbox pool had no room in time, so nothing was run. Try again.")
+    raise refusal("ERR_SANDBOX_BUSY", "The sandbox pool had no room in time, so nothing was run. Try again.")
 
 
 async def run(bus: Bus, ticket: Ticket, job: Job) -> Finished:

@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from deputy.faults import Fault, Json
-from deputy.messages.sandbox import Curl, failure
+from deputy.messages.sandbox import Curl, after_start, refusal
 from deputy.tasks import Tasks
 from deputy_toolrunner.sandbox.bubblewrap import CERTIFICATES
-from deputy_toolrunner.sandbox.fetch import CONNECT_SECONDS, MAX_REDIRECTS, address, checked, failed
+from deputy_toolrunner.sandbox.fetch import CONNECT_SECONDS, MAX_REDIRECTS, address, checked, not_sent
 from deputy_toolrunner.sandbox.guard import Guard
 from deputy_toolrunner.sandbox.processes import Launch, Processes, job_folder
 
@@ -30,7 +30,7 @@ def _program() -> Path:
         )
         if version and (int(version[1]), int(version[2])) >= OLDEST:
             return Path(found).resolve()
-    raise failure("ERR_PROGRAM_FAILED", "CurlCommand needs curl 7.84 or later on the sandbox's PATH.")
+    raise refusal("ERR_PROGRAM_FAILED", "CurlCommand needs curl 7.84 or later on the sandbox's PATH.")
 
 
 async def run_curl(job: Curl, guard: Guard, processes: Processes) -> Json:
@@ -58,7 +58,7 @@ async def run_curl(job: Curl, guard: Guard, processes: Processes) -> Json:
             server.close()
             await relay.connections.stop()
     if status and relay.fault:
-        raise relay.fault
+        raise after_start(relay.fault) if relay.has_connected else relay.fault
     return {"stdout": _text(output), "stderr": _text(errors), "returncode": status}
 
 
@@ -78,6 +78,7 @@ class Relay:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self.connections = Tasks()
+        self.has_connected = False
         self.fault: Fault | None = None
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -94,6 +95,7 @@ class Relay:
                 family, size = (socket.AF_INET, 4) if kind == _IPV4 else (socket.AF_INET6, 16)
                 host = socket.inet_ntop(family, await reader.readexactly(size))
             far_reader, far_writer = await self._connect(host, int.from_bytes(await reader.readexactly(2)))
+            self.has_connected = True
             writer.write(_CONNECTED)
             await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
         except Fault as fault:
@@ -107,7 +109,7 @@ class Relay:
         for vetted in await self._guard.vet(host, port):
             with suppress(OSError):
                 return await asyncio.wait_for(asyncio.open_connection(vetted, port), CONNECT_SECONDS)
-        raise failed(f"The request to {host}:{port} failed: nothing there takes a connection.")
+        raise not_sent(f"The request to {host}:{port} failed: nothing there takes a connection.")
 
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

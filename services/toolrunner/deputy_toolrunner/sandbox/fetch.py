@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from socksio import SOCKSError
 
 from deputy.faults import Fault, Json
-from deputy.messages.sandbox import Fetch, failure
+from deputy.messages.sandbox import Fetch, after_start, failure, refusal
 from deputy_toolrunner.sandbox.guard import Guard
 
 MAX_REDIRECTS = 10
@@ -26,6 +26,10 @@ def failed(message: str) -> Fault:
     return failure("ERR_REQUEST_FAILED", message)
 
 
+def not_sent(message: str) -> Fault:
+    return refusal("ERR_REQUEST_FAILED", message)
+
+
 def address(text: str, noun: str = "URL", ports: dict[str, int] = _PORTS) -> tuple[httpx2.URL, str, int]:
     """With its host and port. No error quotes it, since it may hold a key."""
     try:
@@ -34,13 +38,13 @@ def address(text: str, noun: str = "URL", ports: dict[str, int] = _PORTS) -> tup
             return url, url.raw_host.decode(), port
     except (httpx2.InvalidURL, UnicodeError):
         pass
-    raise failed(f"The {noun} is not valid. It needs a host, after {':// or '.join(ports)}://.")
+    raise not_sent(f"The {noun} is not valid. It needs a host, after {':// or '.join(ports)}://.")
 
 
 def checked(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or re.search(r"[\0\n-\r]", value.strip()):
-            raise failed(f"The header {name[:100]!r} must be one line, under a name with no spaces.")
+            raise not_sent(f"The header {name[:100]!r} must be one line, under a name with no spaces.")
     return {name: value.strip() for name, value in headers.items()}
 
 
@@ -63,14 +67,16 @@ async def _follow(job: Fetch, guard: Guard) -> Json:
     async with httpx2.AsyncHTTPTransport(
         tls(job.verify, job.authorities), proxy=proxy, limits=unshared
     ) as transport:
-        for _ in range(MAX_REDIRECTS + 1):
-            url, host, port = address(job.url)
+        for redirects in range(MAX_REDIRECTS + 1):
             try:
+                url, host, port = address(job.url)
                 response = await _send(transport, job, guard)
                 if not (job.redirects and response.has_redirect_location):
                     return await _read(response, job.max_bytes)
                 await response.aclose()
                 job = _redirected(job, url, response)
+            except Fault as fault:
+                raise after_start(fault) if redirects else fault from None
             except (
                 httpx2.HTTPError,
                 httpx2.InvalidURL,
@@ -80,7 +86,10 @@ async def _follow(job: Fetch, guard: Guard) -> Json:
                 ValueError,
             ) as error:
                 cause = str(error).rstrip(".") or type(error).__name__
-                raise failed(f"The request to {host}:{port} failed: {cause}.") from None
+                is_unsent = not redirects and isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+                raise (not_sent if is_unsent else failed)(
+                    f"The request to {host}:{port} failed: {cause}."
+                ) from None
     raise failed(f"The request was redirected more than {MAX_REDIRECTS} times.")
 
 

@@ -10,7 +10,7 @@ from ipaddress import IPv6Address, ip_address, ip_network
 from msgspec.structs import replace
 
 from deputy.faults import Fault
-from deputy.messages.sandbox import Reach, failure
+from deputy.messages.sandbox import Reach, refusal
 
 _GLOBAL_IPV6 = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
@@ -56,7 +56,7 @@ class Guard:
         try:
             found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
-            raise failure("ERR_REQUEST_FAILED", f"The host {host[:200]!r} was not found.") from None
+            raise refusal("ERR_REQUEST_FAILED", f"The host {host[:200]!r} was not found.") from None
         addresses = [*dict.fromkeys(str(info[4][0]) for info in found)]
         if is_trusted or (addresses := [a for a in addresses if is_public(a) or self._is_allowed(a, port)]):
             return addresses
@@ -85,4 +85,4 @@ class Guard:
 
 
 def _refused(host: str, port: int, cause: str) -> Fault:
-    return failure("ERR_ADDRESS_REFUSED", f"The request to {host[:200]}:{port} was refused: {cause}.")
+    return refusal("ERR_ADDRESS_REFUSED", f"The request to {host[:200]}:{port} was refused: {cause}.")

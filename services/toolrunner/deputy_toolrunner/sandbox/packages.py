@@ -14,7 +14,7 @@ from uv import find_uv_bin
 
 from deputy.cache import Cache
 from deputy.faults import Fault
-from deputy.messages.sandbox import failure
+from deputy.messages.sandbox import refusal
 from deputy_toolrunner.sandbox.bubblewrap import INTERPRETER
 
 INSTALL_SECONDS = 300
@@ -57,7 +57,7 @@ async def _run_uv(packages: tuple[str, ...], target: Path) -> None:
 
 def _not_installed(packages: tuple[str, ...], cause: str) -> Fault:
     names = ", ".join(package.partition("@")[0].strip() for package in packages)  # a URL may hold a key
-    return failure("ERR_PACKAGES", f"The script's packages ({names}) cannot be installed: {cause}.")
+    return refusal("ERR_PACKAGES", f"The script's packages ({names}) cannot be installed: {cause}.")
 
 
 INSTALLED: Cache[tuple[str, ...], Path] = Cache(_install, seconds=0)  # jobs that come together share one

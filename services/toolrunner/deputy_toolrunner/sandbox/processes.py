@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from deputy.faults import Fault
-from deputy.messages.sandbox import failure
+from deputy.messages.sandbox import failure, refusal
 from deputy.settings import SandboxSettings
 from deputy_toolrunner.sandbox import bubblewrap
 from deputy_toolrunner.sandbox.bubblewrap import PYTHON
@@ -130,7 +130,7 @@ class Processes:
             reason = last_line((await trial.communicate())[1])
             self._bwrap = "" if trial.returncode else bwrap
         if not (self._bwrap or self.settings.sandbox_unconfined):
-            raise failure(
+            raise refusal(
                 "ERR_CANNOT_CONFINE",
                 f"{launch.name} was not run, since this machine cannot confine it ({reason}). "
                 "Its operator can set DEPUTY_SANDBOX_UNCONFINED=true to run such programs all the same.",
@@ -164,7 +164,7 @@ class Processes:
                 bubblewrap.confining(bwrap, visible, scratch_bytes, launch.folder or home, **rights) + command
             )
         if any("\0" in text for text in (*command, *variables.values())):
-            raise failure("ERR_PROGRAM_FAILED", f"{launch.name} cannot be given a NUL character.")
+            raise refusal("ERR_PROGRAM_FAILED", f"{launch.name} cannot be given a NUL character.")
         try:
             return await asyncio.create_subprocess_exec(
                 *command,
@@ -177,7 +177,7 @@ class Processes:
                 start_new_session=True,
             )
         except OSError as error:
-            raise failure(
+            raise refusal(
                 "ERR_PROGRAM_FAILED", f"{launch.name} cannot be started: {error.strerror}."
             ) from None
 

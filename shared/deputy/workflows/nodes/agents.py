@@ -1,5 +1,7 @@
 """Nodes that use Deputy's own tools, as the signed-in user and through the gate."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -7,7 +9,8 @@ from pydantic import Field
 from deputy.faults import Fault
 from deputy.workflows.agent_memory import AgentMemory
 from deputy.workflows.config import Folded, Name
-from deputy.workflows.node import Node
+from deputy.workflows.library import Shelf
+from deputy.workflows.node import Link, Node
 from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import Nested
@@ -26,6 +29,10 @@ class Agent(ModelNode):
     @property
     def has_effects(self) -> bool:
         return True
+
+    def links(self, shelf: Shelf) -> Iterator[Link]:
+        yield from super().links(shelf)
+        yield "endpointName", partial(shelf.check_not_deputy, self.endpointName)
 
     async def run(self, scope: Scope) -> object:
         call = self.prepare(scope, scope.context.conversation)

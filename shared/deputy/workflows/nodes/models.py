@@ -57,6 +57,11 @@ class ModelNode(Node, named=""):
         endpoint = shelf.endpoint(self.endpointName)
         return endpoint, shelf.api_type(endpoint.apiTypeConfigFileName)
 
+    def may_call_deputy(self, shelf: "Shelf") -> bool:
+        if "{" in self.endpointName:
+            return any(map(shelf.is_deputy, shelf.library.folder.names_in(shelf.endpoints)))
+        return shelf.is_deputy(self.endpointName)
+
     def clamp(self, shelf: "Shelf", endpoint: Endpoint) -> Clamp | None:
         choices = (part.clampPromptToContextWindow for part in (self, endpoint, shelf.profile))
         if not next(choice for choice in choices if choice is not None):
@@ -158,6 +163,8 @@ def _follow(shelf: "Shelf", name: str, preset: str, tried: tuple[str, ...]) -> N
     if name.casefold() in tried:
         raise invalid(f"Its backups go round in a circle: {' > '.join((*tried, name))}.")
     endpoint = shelf.endpoint(name)
+    if tried:
+        shelf.check_not_deputy(name)
     api = shelf.api_type(endpoint.apiTypeConfigFileName)
     if api.family == "embed":
         raise invalid(f"{name!r} makes embeddings, not text.")

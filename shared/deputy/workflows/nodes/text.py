@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from deputy.workflows.config import Folded
+from deputy.workflows.folder import read_json
 from deputy.workflows.node import Node
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY, Template
@@ -47,7 +48,7 @@ class JsonExtractor(Node):
     async def run(self, scope: Scope) -> str:
         text, field = scope.render(self.jsonToExtractFrom), scope.render(self.fieldToExtract)
         try:
-            value = json.loads(unfenced(text))[field]
+            value = read_json(unfenced(text))[field]
         except (ValueError, LookupError, TypeError, RecursionError):
             return ""
         if isinstance(value, dict | list):

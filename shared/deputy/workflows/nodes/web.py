@@ -12,6 +12,7 @@ from deputy.faults import Fault, Json
 from deputy.messages.sandbox import MAX_RESULT_BYTES, Curl, Fetch, Http, Reach, failure
 from deputy.workflows.authorship import has_data, origin_of, parts_of, url_of, written_hosts, written_start
 from deputy.workflows.config import Folded, Secret
+from deputy.workflows.folder import read_json
 from deputy.workflows.nodes.files import place
 from deputy.workflows.nodes.programs import Outside
 from deputy.workflows.scope import Scope
@@ -116,7 +117,7 @@ class WebFetch(Request):
         if self.outputFormat != "json" or "error" in reply:
             return str(reply["body"] or reply.get("error", ""))
         try:
-            return _json(json.loads(reply["body"]))
+            return _json(read_json(reply["body"]))
         except (ValueError, RecursionError) as error:
             raise failure("ERR_REQUEST_FAILED", f"{target} did not answer with JSON: {error}.") from None
 
