@@ -1,13 +1,15 @@
 import json
+import os
 
 import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
+from deputy.faults import StartupError
 from deputy.workflows.check import blocking, check
 from deputy.workflows.library import Library
 from deputy.workflows.schemas import schemas
-from deputy.workflows.snapshot import Snapshot
+from deputy.workflows.snapshot import Snapshot, read_folder
 from tests.support.definitions import as_files, endpoint, shared, write_folder
 from tests.support.stack import ROOT, deputy
 
@@ -140,3 +142,49 @@ def test_deputy_itself_is_neither_a_backup_nor_an_agents_model():
     endpoints = endpoint("http://127.0.0.1:1", backupEndpointName="Own") | endpoint("deputy", "Own")
     found = [finding.partition(", which")[0] for finding in findings(endpoints | shared(flow=nodes))]
     assert found == [f"nodes[{n}].endpointName: error: 'Own' is Deputy itself" for n in (0, 1)]
+
+
+def overriding(prompt):
+    parent = [{"type": "CustomWorkflow", "workflowName": "c", "promptOverride": prompt}]
+    return shared(flow=parent) | {"Workflows/default/c": {"tone": "dry", "nodes": [{"prompt": "x"}]}}
+
+
+@pytest.mark.parametrize(
+    ("definitions", "finding"),
+    [
+        ({FLOW.replace("json", "yaml"): "- prompt: {agent1Output}"}, "In YAML, put quotes around"),
+        (shared(flow=[{"prompt": ["two", "lines"]}]), "nodes[0].prompt: error: It should be text."),
+        (shared(flow={"acess": ["ann"], "nodes": []}), "guards nothing. Did you mean 'access'?"),
+        ({"Workflows/_shared/flow": []}, "Clients can name only a NAME/_DefaultWorkflow"),
+        (overriding("{tone} {agent1Input} {todays_date_isoo}"), "Did you mean 'todays_date_iso'?"),
+        (shared(flow=[{"jinja2": True, "prompt": "{{" + "(" * 500 + ")" * 500 + "}}"}]), "nested too deeply"),
+    ],
+)
+def test_mistakes_that_would_pass_unseen_are_found(definitions, finding):
+    [found] = findings(definitions)
+    assert finding in found
+
+
+def test_any_number_may_be_a_variable():
+    chunker = {"type": "DelimitedChunker", "content": "", "delimiter": ",", "mode": "head", "count": "{n}"}
+    folder = library(shared(flow={"n": 3, "nodes": [chunker, {"type": "Agent", "maxRounds": "{n}"}]}))
+    assert check(folder) == []
+    first, second = (n.resolved({"n": 3}.get) for n in folder.shelf("default").shared_workflow("flow").nodes)
+    assert (first.count, second.maxRounds) == (3, 3)
+
+
+def test_a_subfolder_may_be_written_with_a_closing_slash():
+    profile = {"allowSharedWorkflows": True, "sharedWorkflowsSubDirectoryOverride": "_shared/"}
+    assert library(shared(flow=[]) | {"Users/ann": profile}).shelf("ann").shared_workflows == ["flow"]
+
+
+def test_a_subfolder_that_cannot_be_listed_is_not_skipped(tmp_path, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if str(path).endswith("Users"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    write_folder(tmp_path, shared(flow=[]) | {"Users/ann": {"access": ["ann"]}})
+    monkeypatch.setattr(os, "scandir", scandir)
+    with pytest.raises(StartupError, match="Users cannot be read"):
+        read_folder(tmp_path)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deputy.faults import StartupError
+from deputy.named_secrets import FOLDER
 from deputy.workflows.library import Library
 from deputy_cli.launcher.config import ConfigFolder
 from deputy_cli.launcher.ports import LOOPBACK
@@ -39,12 +40,25 @@ class Flags:
         folder = self.config or (Path(self.positional[0]) if self.positional else in_public)
         if self.profiles and not folder:
             raise StartupError("--User needs the folder that has its file; pass --config.")
+        if folder:
+            self._check_apart(folder.expanduser().resolve())
         self.folder = ConfigFolder(folder.expanduser(), tuple(self.profiles)) if folder else None
         for name in ("concurrency", "concurrency_timeout", "concurrency_level"):
             if (value := getattr(self, name)) is not None:
                 os.environ[f"DEPUTY_{name.upper()}"] = value
         for flag, reason in self.needless:
             print(f"{flag} is not needed: {reason}.", flush=True)
+
+    def _check_apart(self, definitions: Path) -> None:
+        """Workflows can read all that is in it, and it is loaded again at every change."""
+        others = {
+            "--data": self.data_folder,
+            "--LoggingDirectory": self.log_folder,
+            FOLDER: os.getenv(FOLDER),
+        }
+        for setting, other in others.items():
+            if other and Path(other).resolve().is_relative_to(definitions):
+                raise StartupError(f"{other} is inside the definitions folder. Move it out with {setting}.")
 
     @property
     def data_folder(self) -> Path:

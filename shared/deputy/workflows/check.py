@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -96,10 +96,17 @@ class Checker:
         """One that nothing runs yet is checked for the profile whose folder it is in."""
         for position, node in enumerate(workflow.nodes):
             self._keys(workflow.file, f"nodes[{position}].", node)
+        for name, value in workflow.variables.items():
+            if isinstance(value, list) and name != "access" and (hint := suggestion(name, ["access"], 0.8)):
+                self._warn(workflow.file, name, f"This is only a variable, and guards nothing.{hint}")
         is_new = all(file != workflow.file for _, file, _ in self._visited)
         for shelf in self._shelves:
             if is_new and fold(workflow.file).startswith(fold(f"Workflows/{shelf.own_folder}/")):
                 self._use(Use(shelf, workflow, _ANY_INPUTS), [])
+            elif is_new and fold(workflow.file).rpartition("/")[0] == fold(shelf.shared_folder):
+                self._warn(
+                    workflow.file, "", "Nothing runs it. Clients can name only a NAME/_DefaultWorkflow."
+                )
 
     def profile(self, name: str) -> None:
         with self.at("", ""):
@@ -198,7 +205,9 @@ class Checker:
             field = f"{place}.{template.field}"
             with self.at(workflow.file, field):
                 unknown = [name for name in template.names(jinja=node.jinja2) if name not in known]
-                if unknown and "Override" not in template.field:  # those are for the child to fill in
+                if unknown and "Override" in template.field:  # the child fills in what it knows
+                    unknown = [name for name in unknown if not _known_below(name, node, use.shelf)]
+                if unknown:
                     self._warn(workflow.file, field, _unknown(unknown[0], known, jinja=node.jinja2))
                 elif not node.jinja2:
                     template.check_syntax()
@@ -223,6 +232,13 @@ class Checker:
     def _warn(self, file: str, field: str, message: object) -> None:
         if message:
             self.found.add(Finding(file, field, str(message), is_error=False))
+
+
+def _known_below(name: str, node: Node, shelf: Shelf) -> bool:
+    children = (shelf.workflow(child.name, child.folder) for child in node.children())
+    with suppress(Invalid):  # a child that cannot be read has its own finding
+        return bool(re.fullmatch(r"agent\d+(In|Out)put", name)) or any(name in c.variables for c in children)
+    return True
 
 
 def _unknown(name: str, known: set[str], *, jinja: bool) -> str:

@@ -49,6 +49,7 @@ def _address(text: str) -> str:
 
 Folded = BeforeValidator(folded)
 Name = Annotated[str, AfterValidator(str.strip)]
+Subfolder = Annotated[Name, AfterValidator(lambda name: name.replace("\\", "/").strip("/"))]
 Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Estimation = Annotated[Literal["conservative", "balanced", "aggressive", "xaggressive"], Folded]
@@ -89,11 +90,11 @@ class Profile(Config):
     categorizationWorkflow: Name = ""
     maxCategorizationAttempts: int = 1
     allowSharedWorkflows: bool = False
-    endpointConfigsSubDirectory: Name = ""
-    presetConfigsSubDirectoryOverride: Name = ""
-    workflowConfigsSubDirectoryOverride: Name = ""
-    sharedWorkflowsSubDirectoryOverride: Name = ""
-    structuredOutputConfigsSubDirectory: Name = ""
+    endpointConfigsSubDirectory: Subfolder = ""
+    presetConfigsSubDirectoryOverride: Subfolder = ""
+    workflowConfigsSubDirectoryOverride: Subfolder = ""
+    sharedWorkflowsSubDirectoryOverride: Subfolder = ""
+    structuredOutputConfigsSubDirectory: Subfolder = ""
     chatPromptTemplateName: Name = ""
     chatCompleteAddUserAssistant: bool = False
     chatCompletionAddMissingAssistantGenerator: bool = False

@@ -34,9 +34,9 @@ def invalid(message: str, field: str = "") -> Invalid:
     return Invalid(Finding("", field, message))
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
     by_fold = {candidate.casefold(): candidate for candidate in known}
-    close = get_close_matches(name[:200].casefold(), by_fold, 1)
+    close = get_close_matches(name[:200].casefold(), by_fold, 1, likeness)
     return f" Did you mean {by_fold[close[0]]!r}?" if close else ""
 
 

@@ -122,13 +122,14 @@ class Shelf:
         self.own_folder = profile.workflowConfigsSubDirectoryOverride or name
         self._own_name = (profile.customWorkflowOverride and profile.customWorkflow) or DEFAULT_WORKFLOW
         self._shared = profile.sharedWorkflowsSubDirectoryOverride or "_shared"
+        self.shared_folder = f"Workflows/{self._shared}"
 
     @cached_property
     def shared_workflows(self) -> list[str]:
         """Those that clients may name."""
         if not self.profile.allowSharedWorkflows:
             return []
-        found = (name.partition("/") for name in self._folder.names_in(f"Workflows/{self._shared}", 1))
+        found = (name.partition("/") for name in self._folder.names_in(self.shared_folder, 1))
         return sorted(
             folder
             for folder, _, name in found

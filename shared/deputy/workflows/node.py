@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from types import UnionType
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self, Union, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 NODE_TYPES: dict[str, type["Node"]] = {}
 Link = tuple[str, Callable[[], object]]  # a field, and a look-up that raises Invalid if it leads nowhere
 _NAME = re.compile(r"{(\w+)}")
-_NUMBERS = (int, float, int | None, float | None)
 
 
 class Child(NamedTuple):
@@ -93,10 +93,17 @@ class Node(WindowSettings):
         if not isinstance(given, dict):
             return given
         texts = {k: v for k, v in given.items() if isinstance(v, str) and k in cls.model_fields}
-        numbers = {k: v for k, v in texts.items() if cls.model_fields[k].annotation in _NUMBERS}
+        numbers = {k: v for k, v in texts.items() if _is_number(cls.model_fields[k].annotation)}
         numbers = {k: v for k, v in numbers.items() if "{" in v or not v.strip()}
         names = {k: v for k, v in texts.items() if k in ("endpointName", "preset") and "{" in v}
-        return {k: v for k, v in given.items() if k not in numbers} | {"early": numbers | names}
+        stand_ins = {k: 1 for k, v in numbers.items() if "{" in v and cls.model_fields[k].is_required()}
+        return {k: v for k, v in given.items() if k not in numbers} | stand_ins | {"early": numbers | names}
+
+
+def _is_number(annotation: object) -> bool:
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        return _is_number(get_args(annotation)[0])
+    return annotation in (int, float)
 
 
 @cache

@@ -25,10 +25,15 @@ def paths_in(root: Path) -> list[Path]:
     if not root.is_dir():
         raise StartupError(f"{root} is not a folder.")
     found = []
-    for folder, folders, names in os.walk(root, followlinks=True):
+    for folder, folders, names in os.walk(root, followlinks=True, onerror=_raise):
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
         found += [path for name in names if name[0] != "." and (path := Path(folder, name)).is_file()]
     return sorted(found)
+
+
+def _raise(error: OSError) -> None:
+    """A skipped Users/ would take its access lists with it."""
+    raise error
 
 
 def read_folder(root: Path, profiles: tuple[str, ...] = ()) -> Snapshot:

@@ -30,6 +30,7 @@ _FIELD = re.compile(r"([^.\[]*)((?:\[[^]]+])*)(.*)", re.DOTALL)
 _FORMATTER = Formatter()
 _JINJA = SandboxedEnvironment()
 _PASTED = "_pasted"
+_PRINTED = ("args", "kwargs", "scoped_variables")  # keys that take any value, as Python prints it
 _NO_ATTRIBUTES = "A template may not read attributes. Use {name[key]} or jinja2."
 _ESCAPE = "Write {{ and }} for literal braces."
 
@@ -111,10 +112,18 @@ class Template:
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
         return core_schema.with_info_before_validator_function(
-            lambda given, info: cls([str(given)], info.field_name or ""),
+            _as_template,
             core_schema.any_schema(),
             json_schema_input_schema=core_schema.str_schema(),
         )
+
+
+def _as_template(given: object, info: ValidationInfo) -> Template:
+    if isinstance(given, dict) and [*given.values()] == [None]:  # how YAML reads a bare {name}
+        raise ValueError("should be text. In YAML, put quotes around a text that starts with {")
+    if isinstance(given, dict | list) and info.field_name not in _PRINTED:
+        raise ValueError("should be text")
+    return Template([str(given)], info.field_name or "")
 
 
 def _with_templates(value: object, info: ValidationInfo) -> object:
