@@ -29,7 +29,6 @@ CHATS = {
     "images": {
         "messages": messages(with_images("This", IMAGE), "a:Yes?", with_images("And these", IMAGE, IMAGE))
     },
-    "old image": {"messages": messages(with_images("This", IMAGE), *["a:Yes?", "u:More"] * 4)},
     "tools": {"messages": messages("u:What is the weather?"), "tools": TOOLS, "tool_choice": "auto"},
     "tool results": {"messages": messages("u:What is the weather?", CALL, RESULT), "tools": TOOLS},
     "braces": {

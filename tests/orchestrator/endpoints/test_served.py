@@ -172,6 +172,13 @@ def test_images_are_described_one_by_one_before_the_last_message(serve, chat, ba
     assert [len(seen.body["messages"][0]["content"]) for seen in backend.seen] == [2, 2]
 
 
+def test_an_image_from_long_ago_is_attached_to_its_call(serve, chat, backend):
+    serve([SEEING, SHOWING])
+    backend.will("cat")
+    chat(with_images("1", IMAGE), *["u:x"] * 8)
+    assert backend.seen[0].body["messages"][0]["content"][1]["type"] == "image_url"
+
+
 def test_in_a_discussion_each_image_is_described_once_and_in_place(serve, chat, backend):
     serve([SEEING, SHOWING])
     backend.will("cat", "dog")

@@ -58,10 +58,8 @@ class ImageProcessor(ModelNode):
         file, known = {"path": f"vision/{name}.json", "isFromData": True}, dict[str, str]()
         with suppress(msgspec.DecodeError):
             known = msgspec.json.decode(await read(scope, file) or "{}", type=dict[str, str])
-        # With a prompt, this is only how far back an image may be.
-        seeing = self.model_copy(update={"lastMessagesToSendInsteadOfPrompt": reach} if self.prompt else {})
         new = {key: at for at, key in hashes.items() if key not in known}
-        known |= {key: await _describe(seeing, scope, at) for key, at in new.items()}
+        known |= {key: await _describe(self, scope, at) for key, at in new.items()}
         if new:
             await _save(scope, file, {key: known[key] for key in hashes.values()})
         return {at: known[key] for at, key in hashes.items()}
@@ -79,6 +77,8 @@ async def _save(scope: Scope, file: Json, known: dict[str, str]) -> None:
 async def _describe(node: ModelNode, scope: Scope, position: int) -> str:
     """One call for each of a message's images, which sees no other."""
     conversation, texts = scope.context.conversation, []
+    reach = max(node.lastMessagesToSendInsteadOfPrompt, len(conversation) - position)  # or it sees no image
+    node = node.model_copy(update={"lastMessagesToSendInsteadOfPrompt": reach})
     for image in conversation[position].images:
         alone = [
             msgspec.structs.replace(entry, images=(image,) if at == position else ())
