@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from deputy import chain
 from deputy.faults import StartupError
 from deputy.messages.audit import Content, Entry, Log
 from deputy_cli.client import signed_in
+from deputy_cli.saving import replacing
 
 _read_line = msgspec.json.Decoder(chain.Start | chain.Line | chain.Checkpoint | chain.End).decode
 
@@ -29,24 +29,12 @@ def key() -> None:
 
 
 def export(file: Path) -> None:
-    """An earlier export is replaced only by a whole new one."""
-    if os.path.exists(file) and not os.path.isfile(file):  # noqa: PTH110, PTH113
-        raise StartupError(f"{file} cannot be written: it is not a plain file.")
-    target = os.path.realpath(file)  # a link stays a link
-    draft = Path(f"{target}.part")
-    try:
-        with (
-            signed_in() as client,
-            client.request("GET", "/api/v1/audit/export") as response,
-            open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out,
-        ):
-            out.writelines(response.iter_bytes())
-        draft.replace(target)
-    except OSError as error:
-        raise StartupError(f"{file} cannot be written: {error.strerror}.") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    with (
+        replacing(file) as out,
+        signed_in() as client,
+        client.request("GET", "/api/v1/audit/export") as response,
+    ):
+        out.writelines(response.iter_bytes())
     print(f"Wrote {file}. Check it with: deputy audit verify {shlex.quote(str(file))} --key KEY")
 
 
@@ -79,6 +67,7 @@ class Verification:
         self._hash: str | None = None
         self._unsigned: list[tuple[str, bytes]] = []
         self._unexplained: dict[str, int] = {}  # a log, and an entry of it that is erased
+        self._rewritten: dict[int, str] = {}  # anonymous entries that nothing vouches for yet, with digests
         self._expired = 0
         self._erased = 0
 
@@ -95,7 +84,7 @@ class Verification:
                     raise Broken(f"line {number} {broken}") from None
         if not (start := self._start) or not self._is_over:
             raise Broken("its end is missing")
-        for n in self._unexplained.values():
+        for n in (*self._unexplained.values(), *self._rewritten):
             raise Broken(f"entry {n} was erased, and the log records no such erasure")
         if start.first > self._expired + 1:
             raise Broken(f"the entries before {start.first} are gone, and the log records no such expiry")
@@ -141,9 +130,15 @@ class Verification:
             self._unexplained[line.log] = line.n
             self._erased += 1
             return
-        _require(chain.digest_of(bytes.fromhex(line.salt), line.entry).hex() == line.digest, "was edited")
         entry = msgspec.json.decode(line.entry, type=Entry)
-        _require(line.content or not entry.content, "has lost its arguments and result")
+        for n, vouched in (entry.rewrote or {}).items():
+            if self._rewritten.get(n) == vouched:
+                del self._rewritten[n]
+        if (digest := chain.digest_of(bytes.fromhex(line.salt), line.entry).hex()) != line.digest:
+            _require(entry.erased, "was edited")
+            self._rewritten[line.n] = digest
+        self._erased += entry.erased
+        _require(line.content or not entry.content or entry.keyed, "has lost its arguments and result")
         if shown := line.content:
             _require(
                 Content(shown.salt, bytes(shown.body), bytes(shown.result)).digest == entry.content,

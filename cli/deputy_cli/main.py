@@ -132,11 +132,24 @@ def _parser() -> argparse.ArgumentParser:
         "--key", required=True, help="what `deputy audit key` printed, or a file that holds it"
     )
 
+    users = commands.add_parser("users", help="Export or erase everything held about a user.")
+    actions = users.add_subparsers(required=True, metavar="ACTION")
+    export = command(actions, "export", "users:export", "Write all that is held about a user as JSON Lines.")
+    export.add_argument("file", type=Path)
+    erase = command(actions, "erase", "users:erase", "Erase a user and all their content, for good.")
+    erase.add_argument("--confirm", metavar="USERNAME", help="do not ask; for a deleted user, their id")
+    for takes_user in (export, erase):
+        who = takes_user.add_mutually_exclusive_group()
+        who.add_argument("--user", dest="username", metavar="USERNAME", help="default: yourself")
+        who.add_argument("--id", type=int, metavar="N", help="also for a deleted user, or a guest")
+
+    rotate = command(commands, "rotate-master-key", "master_key:rotate", "Move all data to a new master key.")
     reset = command(commands, "reset-root-password", "root_password:reset", "Print a new password for root.")
     reset.add_argument("--environment", default="default", metavar="ID")
-    reset.add_argument(
-        "--data", type=Path, default=DEFAULT_DATA, metavar="DIR", help="default: ./%(default)s"
-    )
+    for on_host in (rotate, reset):
+        on_host.add_argument(
+            "--data", type=Path, default=DEFAULT_DATA, metavar="DIR", help="default: ./%(default)s"
+        )
     return parser
 
 

@@ -4,10 +4,9 @@ import asyncio
 import os
 from pathlib import Path
 
-from deputy.bus import Bus
-from deputy.faults import Fault, StartupError
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import ResetRootPassword
+from deputy_cli.host import as_host
 from deputy_cli.launcher.data_folder import DataFolder
 
 
@@ -17,10 +16,5 @@ def reset(data: Path, environment: str) -> None:
 
 
 async def new_root_password(nats_url: str, environment: str, *, only_if_unset: bool = False) -> str | None:
-    bus = await Bus.connect(nats_url, "host")
-    try:
+    async with as_host(nats_url) as bus:
         return await bus.ask(ResetRootPassword(new_id(), environment, only_if_unset))
-    except Fault as fault:
-        raise StartupError(fault.problem.message) from None
-    finally:
-        await bus.close()

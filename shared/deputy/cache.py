@@ -26,6 +26,11 @@ class Cache(Generic[K, V]):
         if key in self._entries and self._entries[key].done():
             del self._entries[key]
 
+    def forget_where(self, is_stale: Callable[[K], bool]) -> None:
+        """One that is still loading goes as soon as it has loaded."""
+        for key in filter(is_stale, self._entries):
+            self._entries[key].add_done_callback(lambda _, stale=key: self.forget(stale))  # type: ignore[misc]
+
     async def _fill(self, key: K) -> V:
         try:
             value = await self._load(key)

@@ -42,6 +42,7 @@ class StartupError(Exception):
     """Something the operator must put right. Its text is one sentence, shown with no traceback."""
 
 
+ERASED = "ERR_USER_ERASED"
 INTERNAL = Problem(500, "ERR_SERVER_ERROR", "Deputy met an internal error. Its log has the details.")
 
 
@@ -51,6 +52,10 @@ def bad_argument(field: str | None, message: str) -> Fault:
 
 def denied(rule: str, message: str) -> Fault:
     return Fault(403, "ERR_ACCESS_DENIED", message, rule=rule)
+
+
+def user_erased() -> Fault:
+    return Fault(410, ERASED, "Everything about this user was erased.")
 
 
 def bad_credential(rule: str = "ERR_TOKEN_INVALID") -> Fault:

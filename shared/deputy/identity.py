@@ -66,6 +66,7 @@ class Caller(Struct, frozen=True):
     expires: int | None = None
     definitions: str = ""  # the digest of those in force when the caller was identified
     via: str | None = None  # the id of the front end's key, if that is the credential
+    has_key: bool = False  # the credential is an API key, which lasts, and not a login token
 
     @property
     def environment(self) -> str:
@@ -94,4 +95,5 @@ class Caller(Struct, frozen=True):
     def guest(credential: Credential) -> "Caller":
         """Stored nowhere. The id is below every other, and still exact as a JSON number."""
         digits = credential.digest[:13]
-        return Caller(credential, -2 - int(digits, 16), f"guest-{digits[:8]}", "Guest", Tier.GUEST)
+        user, has_key = -2 - int(digits, 16), credential != Credential.of_guest("")
+        return Caller(credential, user, f"guest-{digits[:8]}", "Guest", Tier.GUEST, has_key=has_key)

@@ -3,6 +3,7 @@
 import hmac
 import os
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from cryptography.exceptions import InvalidTag
@@ -11,6 +12,7 @@ from msgspec import msgpack
 
 from deputy.cache import Cache
 from deputy.identity import Credential, Scope
+from deputy.messages.privacy import UserErased
 
 T = TypeVar("T")
 
@@ -23,10 +25,16 @@ def new_key() -> bytes:
     return os.urandom(32)
 
 
+def secret_of(api_key: str) -> bytes:
+    """The key is the message, since HMAC would replace a long one by the very digest that is stored."""
+    return hmac.digest(b"content", api_key.encode(), "sha256")
+
+
 class Key:
     """`context` is authenticated too, so sealed bytes cannot be moved to another owner."""
 
-    def __init__(self, material: bytes, context: bytes = b"") -> None:
+    def __init__(self, material: bytes, context: bytes = b"", *, is_keyed: bool = False) -> None:
+        self.is_keyed = is_keyed  # it needs an API key too
         self._cipher = AESGCM(material)
         self._digest_key = hmac.digest(material, b"digest", "sha256")
         self._narrowing_key = hmac.digest(material, b"narrow", "sha256")
@@ -42,9 +50,21 @@ class Key:
         plain = self._cipher.decrypt(sealed[1:_BODY], sealed[_BODY:], self._context)
         return msgpack.decode(plain, type=shape)
 
-    def narrowed(self, purpose: bytes) -> "Key":
+    def open_with(self, secret: bytes, sealed: bytes, shape: type[T]) -> T | None:
+        """For what may belong to an API key. None if it is another's."""
+        with suppress(InvalidTag):
+            return self.open(sealed, shape)
+        with suppress(InvalidTag):
+            return self.keyed(secret).open(sealed, shape)
+        return None
+
+    def keyed(self, secret: bytes) -> "Key":
+        """For content that belongs to the API key with this secret, if there is one."""
+        return self.narrowed(b"\0" + secret, is_keyed=True) if secret else self
+
+    def narrowed(self, purpose: bytes, *, is_keyed: bool = False) -> "Key":
         """A key that needs both this one and `purpose`, which may itself be a secret."""
-        return Key(hmac.digest(self._narrowing_key, purpose, "sha256"), self._context)
+        return Key(hmac.digest(self._narrowing_key, purpose, "sha256"), self._context, is_keyed=is_keyed)
 
     def digest(self, data: bytes) -> str:
         """Keyed, so that a stored digest does not confirm a guess at the content."""
@@ -64,3 +84,6 @@ class Keyring(Cache[Scope, Key]):
             return Key(await borrow(scope), msgpack.encode(scope))
 
         super().__init__(load, LOAN_SECONDS)
+
+    def drop(self, notice: UserErased) -> None:
+        self.forget_where(lambda scope: scope == notice.scope)

@@ -100,10 +100,19 @@ class SandboxSettings(MountSettings):
     sandbox_processes: int = Field(64, ge=4)
 
 
+def key_from(text: str) -> bytes:
+    with suppress(ValueError):
+        if len(key := base64.b64decode(text)) == 32:
+            return key
+    raise ValueError("it must be 32 bytes in base64, as `openssl rand -base64 32` prints")
+
+
 class ToolrunnerSettings(MountSettings):
     model_config = SettingsConfigDict(str_strip_whitespace=False)
 
     master_key: SecretStr | None = None
+    previous_master_key: SecretStr | None = None
+    master_key_file: Path | None = None  # instead of both: a key on each line, the newest first
     root_password: SecretStr | None = None
     plan_seconds: int = Field(24 * 3600, ge=1, le=30 * 24 * 3600)
     matching: Literal["classic", "radix"] = "classic"
@@ -111,13 +120,12 @@ class ToolrunnerSettings(MountSettings):
     files_count: int = Field(1000, ge=0)  # for each user
     files_megabytes: int = Field(100, ge=0)
 
-    @field_validator("master_key")
+    @field_validator("master_key", "previous_master_key")
     @classmethod
     def _is_a_key(cls, key: SecretStr | None) -> SecretStr | None:
-        with suppress(ValueError):
-            if not key or len(base64.b64decode(key.get_secret_value())) == 32:
-                return key
-        raise ValueError("it must be 32 bytes in base64, as `openssl rand -base64 32` prints")
+        if key:
+            key_from(key.get_secret_value())
+        return key
 
     @field_validator("root_password")
     @classmethod

@@ -133,8 +133,8 @@ PROBE = """
 
 
 def test_a_script_cannot_read_the_master_key_or_reach_the_database_or_the_bus(play, stack, site, mounted):
-    keys, toolrunner = stack.data / "credentials.json", stack.child("toolrunner")
-    assert toolrunner.environ()["DEPUTY_MASTER_KEY"] in keys.read_text()
+    keys, toolrunner = stack.data / "master.key", stack.child("toolrunner")
+    assert toolrunner.environ()["DEPUTY_MASTER_KEY_FILE"] == str(keys)
     paths = [
         str(keys),
         f"/proc/{toolrunner.pid}/environ",
@@ -153,9 +153,12 @@ def test_a_script_cannot_read_the_master_key_or_reach_the_database_or_the_bus(pl
 
 async def test_the_pool_holds_no_keys_and_the_bus_gives_it_only_its_own_subjects(stack):
     given = stack.child("sandbox").environ()
-    assert not {"DEPUTY_MASTER_KEY", "DEPUTY_MONGO_URL", "DEPUTY_SECRET_TOKEN", "DEPUTY_ROOT_PASSWORD"} & {
-        *given
-    }
+    assert not {
+        "DEPUTY_MASTER_KEY_FILE",
+        "DEPUTY_MONGO_URL",
+        "DEPUTY_SECRET_TOKEN",
+        "DEPUTY_ROOT_PASSWORD",
+    } & {*given}
     assert stack.state["nats_password"] not in str(given)
     refusals = asyncio.Queue()
     connection = await nats.connect(given["DEPUTY_NATS_URL"], error_cb=refusals.put)

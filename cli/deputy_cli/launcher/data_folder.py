@@ -13,6 +13,12 @@ from deputy.faults import StartupError
 from deputy.sealing import new_key
 from deputy_cli.launcher.ports import LOOPBACK, free_port
 
+_KEY_FILE = "DEPUTY_MASTER_KEY_FILE"
+
+
+def new_master_key() -> str:
+    return base64.b64encode(new_key()).decode()
+
 
 def _password() -> str:
     return secrets.token_hex(24)
@@ -24,7 +30,8 @@ class State(Struct):
     mongo_key: str = field(default_factory=_password)
     mongo_passwords: dict[str, str] = {}
     ports: dict[str, int] = {}
-    master_key: str | None = None  # none while DEPUTY_MASTER_KEY supplies it
+    master_key: str | None = None  # where it was kept before it had a file of its own
+    master_key_is_given: bool = False
     welcomed: bool = False
 
 
@@ -32,6 +39,7 @@ class DataFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
         self._state_file = self.path / "credentials.json"
+        self.master_key_file = self.path / "master.key"
         try:
             self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
             self.lock = (self.path / "lock").open("w")
@@ -90,13 +98,32 @@ class DataFolder:
         self.save()
         return self.state.ports[name]
 
-    def master_key(self) -> str:
-        if self.state.master_key is None:
-            if self.state.welcomed:
-                raise StartupError("This data was sealed with DEPUTY_MASTER_KEY, which is not set now.")
-            self.state.master_key = base64.b64encode(new_key()).decode()
-            self.save()
-        return self.state.master_key
+    def master_key_settings(self, settings: dict[str, str]) -> dict[str, str]:
+        """Makes a master key, unless the operator supplies one."""
+        state = self.state
+        state.master_key_is_given = bool(settings.get("DEPUTY_MASTER_KEY") or settings.get(_KEY_FILE))
+        if state.master_key or not (state.master_key_is_given or self.master_key_file.exists()):
+            if state.welcomed and not state.master_key:
+                raise StartupError(
+                    f"This data was sealed with DEPUTY_MASTER_KEY, which is not set now, or with "
+                    f"{self.master_key_file}, which is missing."
+                )
+            self.save_master_keys([state.master_key or new_master_key()])
+        state.master_key = None
+        self.save()
+        return {} if state.master_key_is_given else {_KEY_FILE: str(self.master_key_file)}
+
+    def master_keys(self) -> list[str]:
+        """The newest first. There are two during a rotation."""
+        return self.master_key_file.read_text("utf-8-sig").split()
+
+    def save_master_keys(self, keys: list[str]) -> None:
+        self.write_private(self.master_key_file.name, "".join(f"{key}\n" for key in keys))
+        folder = os.open(self.path, os.O_RDONLY)
+        try:
+            os.fsync(folder)  # the new name must be on disk before anything is wrapped with the key
+        finally:
+            os.close(folder)
 
     @property
     def nats_url(self) -> str:

@@ -91,7 +91,7 @@ class Launch:
 
     async def _live(self) -> None:
         data, supervisor, settings = self.data, self.supervisor, dict(os.environ)
-        settings["DEPUTY_MASTER_KEY"] = settings.get("DEPUTY_MASTER_KEY") or data.master_key()
+        settings |= data.master_key_settings(settings)
         nats, mongod = await find_or_install("nats-server"), await find_or_install("mongod")
         settings |= await sandbox_settings(data, settings)
         if self.flags.local_model:

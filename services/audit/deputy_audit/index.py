@@ -63,6 +63,30 @@ class Index:
             matches &= column["at"] <= query.until
         return np.flatnonzero(matches) + (pages[0]["first"] if pages else 0)
 
+    async def of_user(self, user: int, after: int) -> list[int]:
+        """For a guest, the numbers of all entries by guests and by nobody."""
+        pages = self._pages.find(
+            self._mine | {"last": {"$gt": after}}, ["first", "user"], sort=[("first", 1)]
+        )
+        numbers = []
+        async for page in pages:
+            found = (
+                np.flatnonzero(np.frombuffer(page["user"], _COLUMNS["user"]) == max(-1, user)) + page["first"]
+            )
+            numbers += found[found > after].tolist()
+        return numbers
+
+    async def rewrite(self, entries: dict[int, Entry]) -> None:
+        overlapping = self._mine | {"first": {"$lte": max(entries)}, "last": {"$gte": min(entries)}}
+        async for page in self._pages.find(overlapping, session=self._session):
+            if inside := [n for n in entries if page["first"] <= n <= page["last"]]:
+                columns = {name: np.frombuffer(page[name], _COLUMNS[name]).copy() for name in _TEXTS}
+                for name, column in columns.items():
+                    values = _column(name, [entries[n] for n in inside])
+                    column[np.subtract(inside, page["first"])] = np.frombuffer(values, column.dtype)
+                change = {"$set": {name: column.tobytes() for name, column in columns.items()}}
+                await self._pages.update_one({"_id": page["_id"]}, change, session=self._session)
+
     async def blank(self, first: int, last: int, log: str | None = None) -> None:
         """Forgets the entries between two numbers, or those of one log among them."""
         overlapping = self._mine | {"first": {"$lte": last}, "last": {"$gte": first}}

@@ -29,15 +29,18 @@ class AuditLog:
             event = message.event if isinstance(message, TurnEnded) else message
             by_environment.setdefault(event.environment, {})[event.id] = event
         for environment, events in by_environment.items():
-            await transaction(self._database, partial(self._append, environment, events))
+            await transaction(self._database, partial(self.append_within, environment, events))
 
-    async def _append(self, environment: str, events: dict[str, Audited], session: Session) -> None:
+    async def append_within(self, environment: str, events: dict[str, Audited], session: Session) -> None:
         """Two replicas would both store the same next number, so one of them conflicts and starts again."""
         stored, mine = self._database.batches, {"env": environment}
         repeats = stored.find(mine | {"events": {"$in": [*events]}}, ["events"], session=session)
         known = {id for batch in await repeats.to_list(None) for id in batch["events"]}
         if not (fresh := [event for id, event in events.items() if id not in known]):
             return
+        among = mine | {"user": {"$in": [*{entry.user for event in fresh for entry in event.entries}]}}
+        if erased := set(await self._database.erasures.distinct("user", among, session=session)):
+            fresh = [_without(erased, event) for event in fresh]
         head = await stored.find_one(mine, ["last", "hash"], sort=_NEWEST_FIRST, session=session)
         linked = [*batches.link(fresh, head, batches.signer(await self._keys.get(Scope(environment))))]
         await stored.insert_many(linked, session=session)
@@ -83,3 +86,10 @@ class AuditLog:
         await self.append([Audited(environment, f"expire.{last}", [notice])])
         await transaction(database, lambda session: Index(database, environment, session).drop_through(last))
         await database.batches.delete_many({"env": environment, "first": {"$lte": last}})
+
+
+def _without(erased: set[int], event: Audited) -> Audited:
+    """What arrives after its user's erasure is anonymous from the start."""
+    entries = [entry.anonymous() if entry.user in erased else entry for entry in event.entries]
+    content = event.content if event.content and entries[0].content else None
+    return Audited(event.environment, event.id, entries, content)

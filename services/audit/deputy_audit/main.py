@@ -4,11 +4,14 @@ from deputy.bus import streams
 from deputy.keys import borrowed_keys
 from deputy.messages import audit as messages
 from deputy.messages.memory import TurnEnded
+from deputy.messages.privacy import ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.service import Service
 from deputy.settings import AuditSettings
 from deputy.tasks import Tasks
 from deputy_audit import usage
+from deputy_audit.erasure import Erasure
+from deputy_audit.export import export
 from deputy_audit.log import AuditLog
 from deputy_audit.migrations import MIGRATIONS
 from deputy_audit.reading import Reader
@@ -23,6 +26,9 @@ async def start(service: Service) -> None:
     await bus.serve(messages.GetSigner, reader.public_key)
     await bus.serve(messages.Export, patient(reader.export))
     await bus.serve(messages.EraseLog, patient(log.erase))
+    await bus.serve(messages.EraseEntries, patient(Erasure(database, log).erase))
+    await bus.serve(ExportUser, patient(partial(export, database, reader)), address=service.name)
+    await bus.listen(UserErased, keys.drop)
     await bus.consume(streams.AUDIT, [messages.Audited, TurnEnded], patient(log.append))
     if days := AuditSettings.load().audit_days:
         upkeep = Tasks()

@@ -12,4 +12,8 @@ async def _create_indexes(database: Database) -> None:
     await database.usage.create_index(["env", "day", "user"])
 
 
-MIGRATIONS: list[Migration] = [_create_indexes]
+async def _add_erasures(database: Database) -> None:
+    await database.erasures.create_index(["env", "user"], unique=True)
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _add_erasures]

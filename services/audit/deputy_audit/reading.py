@@ -8,11 +8,10 @@ from datetime import datetime
 from functools import reduce
 
 import msgspec
-from cryptography.exceptions import InvalidTag
 from msgspec import Raw
 
 from deputy import chain
-from deputy.faults import Json
+from deputy.faults import ERASED, Fault, Json
 from deputy.identity import Scope
 from deputy.messages.audit import Bookmark, Content, Export, Exported, GetSigner, QueryLog
 from deputy.mongo import Database
@@ -33,8 +32,8 @@ class Reader:
     async def query(self, query: QueryLog) -> bytes:
         numbers = await Index(self._database, query.environment).search(query)
         wanted = (numbers if query.oldest_first else numbers[::-1])[query.skip : query.skip + query.limit]
-        rows = self._rows(query.environment, sorted(wanted.tolist()))
-        views = [await self._view(query.environment, n, row) async for n, row in rows if row.entry]
+        rows = self.rows(query.environment, sorted(wanted.tolist()))
+        views = [await self.view(query.environment, n, row) async for n, row in rows if row.entry]
         return _encode({"accessLogs": views if query.oldest_first else views[::-1], "total": len(numbers)})
 
     async def public_key(self, request: GetSigner) -> str:
@@ -75,7 +74,7 @@ class Reader:
             b"\n".join([*lines, b""]), None if is_over else Bookmark(following, mark.last, digest)
         )
 
-    async def _rows(self, environment: str, numbers: list[int]) -> AsyncIterator[tuple[int, Row]]:
+    async def rows(self, environment: str, numbers: list[int]) -> AsyncIterator[tuple[int, Row]]:
         """Each read starts at a wanted entry, and takes more batches only while the entries lie close."""
         done = 0
         while done < len(numbers):
@@ -93,11 +92,17 @@ class Reader:
                     yield n, rows[n - batch["first"]]
             done = bisect_right(numbers, near)
 
-    async def _content(self, environment: str, row: Row) -> Content | None:
-        """There is none if it is damaged, or its owner's key is gone."""
-        if row.content:
-            with suppress(InvalidTag, msgspec.DecodeError):
-                return (await self._keys.get(Scope(environment, row.read().user))).open(row.content, Content)
+    async def _content(self, environment: str, row: Row, secret: bytes = b"") -> Content | None:
+        """There is none if it is damaged, its owner's key is gone, or it belongs to another API key."""
+        try:
+            if row.content:
+                key = await self._keys.get(Scope(environment, row.read().user))
+                return key.open_with(secret, row.content, Content)
+        except msgspec.DecodeError:
+            pass
+        except Fault as fault:
+            if fault.problem.code != ERASED:
+                raise
         return None
 
     async def _line(self, environment: str, n: int, row: Row) -> bytes:
@@ -106,8 +111,8 @@ class Reader:
         salt, entry = row.salt.hex() or None, Raw(row.entry or b"null")
         return _encode(chain.Line(n, row.log, row.digest.hex(), salt, entry, shown))
 
-    async def _view(self, environment: str, n: int, row: Row) -> Json:
-        entry, content = row.read(), await self._content(environment, row)
+    async def view(self, environment: str, n: int, row: Row, secret: bytes = b"") -> Json:
+        entry, content = row.read(), await self._content(environment, row, secret)
         matched = (
             {name: getattr(entry.rule, name) for name in _MATCHED} | {"appID": entry.log}
             if entry.rule
@@ -125,6 +130,8 @@ class Reader:
             "decision": entry.decision,
             "approver": entry.approver,
             "usage": entry.spent or None,
+            "keyed": (entry.keyed and not content) or None,
+            "erased": entry.erased or None,
             "result": Raw(content.result) if content and content.result != b"null" else None,
         }
         return {

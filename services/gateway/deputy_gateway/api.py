@@ -7,8 +7,11 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from deputy.bus import Bus
-from deputy.faults import Json
+from deputy.faults import Fault, Json
+from deputy.identity import Scope
 from deputy.messages.audit import Export, Exported
+from deputy.messages.privacy import HOLDERS, ExportUser, Place
+from deputy_gateway.callers import content_secret
 from deputy_gateway.operations import Operations, by_template
 from deputy_gateway.web import csv_response, json_response
 
@@ -42,3 +45,28 @@ class ApiRoutes:
         return StreamingResponse(
             parts(await self._bus.ask(Export(caller.environment))), media_type="application/jsonl"
         )
+
+    async def export_user(self, request: Request) -> Response:
+        data, _ = await self._operations.perform(request, by_template(request.scope["path"]))
+        start = msgspec.json.decode(data, type=Json)
+        scope, secret = Scope(start["environment"], start["user"]), content_secret(request)
+
+        async def parts() -> AsyncIterator[bytes]:
+            yield _line(start)
+            try:
+                for holder in HOLDERS:
+                    place: Place | None = Place()
+                    while place:
+                        portion = await self._bus.ask(ExportUser(scope, secret, place), holder)
+                        yield portion.lines
+                        place = portion.next
+            except Fault as fault:
+                yield _line({"type": "error", "message": fault.problem.message})
+            else:
+                yield _line({"type": "end"})
+
+        return StreamingResponse(parts(), media_type="application/jsonl")
+
+
+def _line(record: Json) -> bytes:
+    return msgspec.json.encode(record) + b"\n"

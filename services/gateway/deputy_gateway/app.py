@@ -136,6 +136,7 @@ def build_app(
         (["GET"], "/readyz", service.readyz, error_response),
         (["GET"], "/api/v1/ai/usage", api.usage, error_response),
         (["GET"], "/api/v1/audit/export", api.export_log, error_response),
+        (["GET"], "/api/v1/users/{id}/export", api.export_user, error_response),
         (["GET"], "/api/v1/runs/{id}", Traces(turns).get, error_response),
         (VERBS, "/{operation:path}", api.perform, error_response),
     ]

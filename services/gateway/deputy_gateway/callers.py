@@ -9,7 +9,7 @@ from deputy.faults import Fault, bad_credential
 from deputy.identity import SECRET_PREFIX, Caller, Credential, Scope, Tier
 from deputy.keys import borrowed_keys
 from deputy.messages.toolrunner import GetPrincipal, Identify, Principal, Versions
-from deputy.sealing import signing_secret
+from deputy.sealing import secret_of, signing_secret
 from deputy.settings import ClientSettings
 from deputy_gateway import forwarding
 
@@ -27,6 +27,11 @@ def secret_in(request: Request) -> str:
 
 def _any_key(request: Request) -> str:
     return secret_in(request) or request.headers.get("authorization", "").removeprefix("Bearer").strip()
+
+
+def content_secret(request: Request) -> bytes:
+    """Opens what belongs to the key that the request carries."""
+    return secret_of(_any_key(request))
 
 
 def _a_person(caller: Caller) -> Caller:

@@ -5,11 +5,13 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import Response
 
 from deputy.faults import Json, bad_argument
 from deputy.messages import runs
+from deputy_gateway.callers import content_secret
 from deputy_gateway.intent import with_intent
 from deputy_gateway.reply import Reply
 from deputy_gateway.turns import Turns
@@ -74,12 +76,15 @@ class Chats:
         body = await read_body(request)
         asked = parse_json(body, shape)
         content = asked.as_request()
-        model = (await turns.offer(caller)).usable(asked.model).name
+        offered = (await turns.offer(caller)).usable(asked.model)
+        model, secret = offered.name, content_secret(request) if offered.is_keyed else b""
         if not content.messages:
             return asked.reply_to_nothing(model)
         content, key = with_intent(content, headers, self._side_tasks), await turns.keys.get(caller.scope)
-        run, resent = await turns.resends.run_of(headers, body + content.discussion.encode(), caller, key)
+        whole = body + content.discussion.encode() + secret
+        run, resent = await turns.resends.run_of(headers, whole, caller, key)
         if older := await turns.resends.replaced_by(run, headers, caller, key):
             await turns.bus.tell(runs.StopRun(older, caller.scope))
-        order = runs.RunRequested(run, model, caller, client_ip(request), key.seal(content), resent=resent)
+        sealed, ip = key.seal(replace(content, secret=secret)), client_ip(request)
+        order = runs.RunRequested(run, model, caller, ip, sealed, resent=resent, has_secret=bool(secret))
         return await turns.begin(request, order, asked.reply(run, model))

@@ -3,6 +3,7 @@ from functools import partial
 from deputy.bus import streams
 from deputy.leases import Leases
 from deputy.messages.base import Ping
+from deputy.messages.privacy import UserErased
 from deputy.messages.runs import RunEvents, StopRun
 from deputy.messages.toolrunner import Versions
 from deputy.service import Service
@@ -24,6 +25,7 @@ async def start(service: Service) -> None:
     turns = Turns(bus, callers, Resends(await bus.jetstream.key_value(streams.REQUESTS)), slots)
     await bus.listen(StopRun, slots.hear)
     await bus.listen(Versions, callers.hear)
+    await bus.listen(UserErased, callers.keys.drop)
     await bus.listen(RunEvents, turns.hear, turns.inbox)
     bus.on_reconnect.append(turns.ask_again)
 

@@ -13,6 +13,7 @@ from deputy.faults import Fault, Json
 from deputy.identity import Scope
 from deputy.messages.memory import GetTrace
 from deputy.messages.runs import Trace
+from deputy_gateway.callers import content_secret
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import json_response
 
@@ -27,7 +28,10 @@ class Traces:
         scope = (await self._turns.callers.chatting(request)).scope
         run = re.split("[-_]", request.path_params["id"])[-1]  # a reply's id has a prefix
         sealed = await self._stored(scope, run)  # first, since borrowing a key makes one for a new guest
-        trace = (await self._turns.keys.get(scope)).open(sealed, Trace)
+        if not (
+            trace := (await self._turns.keys.get(scope)).open_with(content_secret(request), sealed, Trace)
+        ):
+            raise Fault(403, "ERR_API_KEY_REQUIRED", "Only the API key that asked for this run can see it.")
         nodes = [msgspec.structs.asdict(node) | {"usage": _tokens(node.usage)} for node in trace.nodes]
         shown = msgspec.structs.asdict(trace) | {"usage": _tokens(trace.usage), "nodes": nodes}
         return json_response({"id": run} | shown)

@@ -5,6 +5,7 @@ from deputy.faults import StartupError
 from deputy.keys import borrowed_keys
 from deputy.messages import memory as messages
 from deputy.messages.collections import ChangeNotes, Forget, Read, Search, Store, Write
+from deputy.messages.privacy import EraseMemory, ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.service import Service
 from deputy.settings import MemorySettings
@@ -12,6 +13,8 @@ from deputy.tasks import Tasks
 from deputy_memory.collections.service import Collections
 from deputy_memory.collections.storage import MongoStorage, Storage
 from deputy_memory.conversations import Conversations
+from deputy_memory.erasure import Erasure
+from deputy_memory.export import export
 from deputy_memory.learning import Learning
 from deputy_memory.migrations import MIGRATIONS
 from deputy_memory.notes import change_notes
@@ -44,7 +47,12 @@ async def start(service: Service) -> None:
     await bus.serve(messages.BeginTurn, patient(conversations.begin_turn))
     await bus.serve(messages.StoreTurn, patient(conversations.end_turn))
     await bus.serve(messages.GetTrace, patient(conversations.trace))
-    await bus.consume(streams.MEMORY, [messages.TurnEnded], patient(conversations.store))
+    erasure = Erasure(database, conversations, collections)
+    await bus.serve(EraseMemory, patient(erasure.erase))
+    await bus.serve(ExportUser, patient(partial(export, database, collections, keys)), address=service.name)
+    await bus.listen(UserErased, keys.drop)
+    await bus.listen(UserErased, lambda notice: collections.close(notice.scope))
+    await bus.consume(streams.MEMORY, [messages.TurnEnded], patient(erasure.store))
     service.checks.append(partial(database.command, "ping"))
 
 

@@ -26,4 +26,9 @@ async def _add_collections(database: Database) -> None:
     await database.conversations.create_index(["env", "user", "unread", "updated"])
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _add_traces, _add_collections]
+async def _add_erasures(database: Database) -> None:
+    await database.erasures.create_index(["env", "user"], unique=True)
+    await database.messages.create_index(["env", "user", "id"])
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _add_traces, _add_collections, _add_erasures]

@@ -96,6 +96,9 @@ class Host(Player):
         """Within this run, so as the same user, under the same budgets and with no slot to wait for."""
         library, name = scope.shelf.library, scope.shelf.endpoint(call.node.endpointName).modelNameToSendToAPI
         model = (await offer_to(self.run.order.caller, library, self.runtime)).usable(name)
+        if model.is_keyed and not self.run.request.secret:
+            message = f"{model.name} has encryptUsingApiKey, so a profile that calls it must have that too."
+            raise Fault(422, "ERR_API_KEY_REQUIRED", message)
         context = Context(self, scope.shelf, chat_turns(call), "", call.tools, call.tool_choice)
         output = await choosing.play_model(self, model.name, library, scope.child({}, call.speaks, context))
         if isinstance(output, dict) and "tool_calls" in output:

@@ -3,6 +3,7 @@ from functools import partial
 from deputy.bus import streams
 from deputy.leases import Leases
 from deputy.messages.collections import NotesChanged
+from deputy.messages.privacy import UserErased
 from deputy.messages.runs import Embed, GetOffer, IsRunning, ListenerLeft, RunRequested, StopRun
 from deputy.providers import ModelSettings
 from deputy.service import Service
@@ -30,6 +31,7 @@ async def start(service: Service) -> None:
     await bus.listen(ListenerLeft, worker.hear)
     await bus.listen(NotesChanged, runtime.notes.hear)
     await bus.listen(StopRun, worker.hear)
+    await bus.listen(UserErased, worker.hear_erasure)
     await bus.serve(IsRunning, worker.is_running, poll=True)
     await bus.serve(GetOffer, partial(offers.get_offer, runtime))
     await bus.serve(Embed, partial(offers.embed, runtime))

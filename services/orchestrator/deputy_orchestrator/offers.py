@@ -19,6 +19,12 @@ from deputy_orchestrator.runtime import Runtime
 REFUSED = Problem(
     403, "ERR_ACCESS_DENIED", "You have no access to this model.", "model", "ERR_NO_ACCESS_TO_MODEL"
 )
+NEEDS_KEY = Problem(
+    403,
+    "ERR_API_KEY_REQUIRED",
+    "This model encrypts what is said with the caller's API key. Send one, and not a login token.",
+    "model",
+)
 
 
 async def get_offer(runtime: Runtime, question: GetOffer) -> Offer:
@@ -37,10 +43,13 @@ async def offer_to(caller: Caller, library: Library, runtime: Runtime) -> Offer:
         if shelf.routes or shelf.has_own_workflow:
             flows[shelf.name] = shelf.own_workflow() if shelf.has_own_workflow else None
         in_profile = await may_use(caller, shelf.profile.access, runtime)
+        is_keyed = shelf.profile.encryptUsingApiKey
+        lacks = NEEDS_KEY if is_keyed and not caller.has_key else None
         for name, workflow in flows.items():
             allowed = in_profile and await may_use(caller, workflow.access if workflow else None, runtime)
             is_listed = allowed and (name != shelf.name or len(flows) == 1)
-            models.append(Model(name, is_listed, None if allowed else REFUSED, _context(shelf, workflow)))
+            refusal = lacks if allowed else REFUSED
+            models.append(Model(name, is_listed, refusal, _context(shelf, workflow), is_keyed))
     is_set_up = runtime.endpoints.default is not None
     if caller.tier >= Tier.REGULAR:
         models.append(Model(ASSISTANT, is_set_up or not models, None if is_set_up else NOT_CONFIGURED))

@@ -61,7 +61,7 @@ async def _report(run: Run, finished: Finish, position: int) -> None:
         steps["unfinished"] = AssistantMessage(
             run.draft.text if run.draft else "", stop=stop, error=problem.message
         )
-    messages = [SealedMessage(name, run.key.seal(message)) for name, message in steps.items()]
+    messages = [SealedMessage(name, run.content_key.seal(message)) for name, message in steps.items()]
     event = _event(run, finished, position, "UPKEEP" if _is_upkeep(run) else "CHAT")
     # What belongs to a conversation, its title included, must not outlive it.
     is_kept_alone = order.conversation is None and not order.workflow.startswith(OWN)
@@ -81,7 +81,7 @@ def _event(run: Run, finished: Finish, position: int, action: str) -> Audited:
     return audited(
         f"{order.run}.{position}",
         order.caller,
-        run.key,
+        run.content_key,
         {"outcome": _outcome(ending), "error": ending.problem},
         log=Log.TURNS,
         action=action,
@@ -99,7 +99,7 @@ def _event(run: Run, finished: Finish, position: int, action: str) -> Audited:
 def _trace(run: Run, finished: Finish) -> bytes:
     ending, nodes = finished.ending, sorted(run.trace, key=lambda node: (node.start, node.path))
     outcome = "answered" if finished.is_early else _outcome(ending)
-    return run.key.seal(Trace(run.workflow, outcome, ending.problem, run.began, ending.usage, nodes))
+    return run.content_key.seal(Trace(run.workflow, outcome, ending.problem, run.began, ending.usage, nodes))
 
 
 def _outcome(ending: Ending) -> str:

@@ -75,7 +75,9 @@ class Run:
 
     def __post_init__(self) -> None:
         order = self.order
-        self.origin = Origin(order.caller.credential, order.run, order.workflow, order.ip, order.conversation)
+        secret, credential = self.request.secret, order.caller.credential
+        self.content_key = self.key.keyed(secret)  # for what the run leaves behind
+        self.origin = Origin(credential, order.run, order.workflow, order.ip, order.conversation, secret)
         self.workflow, self.definitions, self.began = (
             order.workflow,
             order.caller.definitions,
@@ -185,7 +187,9 @@ class Run:
             if held := missing[len(ran.results) :]:
                 steps = self.inherited | self.journal.asides | self.journal.steps
                 checkpoint = Checkpoint(self.request, steps, self.workflow, self.definitions, self.began)
-                if plan := await self.bus.ask(HoldCalls(self.origin, held, self.key.seal(checkpoint))):
+                if plan := await self.bus.ask(
+                    HoldCalls(self.origin, held, self.content_key.seal(checkpoint))
+                ):
                     self.notify("plan", notices.confirmation(plan))
                     raise TurnOver(Ending(plan=plan))
 

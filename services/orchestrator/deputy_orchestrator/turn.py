@@ -113,7 +113,10 @@ async def _resume(run: Run) -> None:
         raise Fault(
             410, "ERR_PLAN_GONE", f"The action is {resumed.status}, but too long ago to carry on from."
         )
-    run.go_on_from(run.key.open(resumed.checkpoint, Checkpoint))
+    if not (held := run.key.open_with(run.request.secret, resumed.checkpoint, Checkpoint)):
+        run.notify("decision", f"The action is {resumed.status}. Only the API key that asked could go on.")
+        raise TurnOver(Ending())
+    run.go_on_from(held)
     run.version, run.secrets_in = resumed.version, resumed.plan.id if resumed.has_secrets else None
     if text := notices.outcome(resumed):
         run.notify("decision", text)

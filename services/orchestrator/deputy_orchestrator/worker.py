@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from deputy.bus import Conflict
 from deputy.bus.consumers import Later
-from deputy.faults import Problem
+from deputy.faults import ERASED, Fault, Problem
 from deputy.keys import borrowed_keys
+from deputy.messages.privacy import UserErased
 from deputy.messages.runs import (
     Ended,
     Ending,
@@ -30,6 +31,7 @@ RETURN_SECONDS = 5  # how long a conversation's turn goes on unheard, so that a 
 REMEMBER_SECONDS = 600
 RETRY_SECONDS = (2, 20, 120)  # between tries of work that nobody waits for
 KEEPS_CRASHING = Problem(500, "ERR_SERVER_ERROR", "This turn was interrupted too many times to go on.")
+Notice = ListenerLeft | StopRun | UserErased
 
 
 class Worker:
@@ -39,20 +41,34 @@ class Worker:
         self._speaker = speaker
         self._keys = borrowed_keys(runtime.bus)
         self._running: dict[str, Run] = {}
-        self._heard: dict[ListenerLeft | StopRun, float] = {}  # either may come while the run is still queued
+        self._heard: dict[Notice, float] = {}  # any may come while the run is still queued
 
     async def is_running(self, question: IsRunning) -> bool:
         if (run := self._running.get(question.run)) and question.listener:
             run.join(question.listener)
         return run is not None
 
-    def hear(self, notice: ListenerLeft | StopRun) -> None:
+    def hear(self, notice: Notice) -> None:
         self._heard[notice] = time.monotonic()
         asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self._heard.pop, notice, None)
         for run in self._running.values():
             self._cancel_if_unwanted(run)
 
+    def hear_erasure(self, notice: UserErased) -> None:
+        self._keys.drop(notice)
+        self._runtime.notes.forget_where(lambda collection: collection.scope == notice.scope)
+        self.hear(notice)
+
     async def handle(self, order: RunRequested, delivery: int) -> None:
+        try:
+            await self._take(order, delivery)
+        except Fault as fault:
+            if fault.problem.code != ERASED:
+                raise
+            if order.listener:
+                self._speaker.say(order.listener, Ended(Ending(problem=fault.problem)), urgent=True)
+
+    async def _take(self, order: RunRequested, delivery: int) -> None:
         key = await self._keys.get(order.caller.scope)
         request, last_seen = key.open(order.request, Request), time.monotonic()
         may_have_begun = delivery > 1 or order.resent or order.run in self._running
@@ -64,7 +80,7 @@ class Worker:
                 last_seen = time.monotonic()
                 await asyncio.sleep(POLL_SECONDS)
                 continue
-            journal = Journal(self._bus, key, order.caller.environment, order.run)
+            journal = Journal(self._bus, key.keyed(request.secret), order.caller.environment, order.run)
             run = Run(order, request, key, journal, self._bus, self._speaker)
             if may_have_begun:
                 await journal.load()
@@ -106,7 +122,10 @@ class Worker:
     def _cancel_if_unwanted(self, run: Run) -> None:
         """A run that was begun with no listener needs none."""
         order, left = run.order, [self._left_at(listener) or 0 for listener in run.listeners]
-        if StopRun(order.run, order.caller.scope) in self._heard:
+        if (
+            StopRun(order.run, order.caller.scope) in self._heard
+            or UserErased(order.caller.scope) in self._heard
+        ):
             run.cancel()
         elif order.listener and all(left) and not run.journal.answer:
             wait = max(left) + RETURN_SECONDS - time.monotonic()

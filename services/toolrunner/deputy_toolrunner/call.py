@@ -63,6 +63,7 @@ class Call:
             given = msgspec.json.decode(self.arguments.strip() or "{}", type=Json)
         except (msgspec.DecodeError, RecursionError) as error:
             raise bad_argument(None, f"The arguments of a call must be one JSON object ({error}).") from None
+        context.secret = self.origin.secret if self.origin else b""
         context.by_model = self.origin is not None and not self.is_step
         try:
             data = await operation.invoke(
@@ -90,7 +91,7 @@ class Call:
         return audited(
             f"{self.id}.{status}",
             caller,
-            key,
+            key.keyed(origin.secret) if origin else key,
             redact_json(self.arguments, operation.hides if operation else ()),
             msgspec.json.encode(problem) if problem else outcome.data if origin or self.writes else b"null",
             log=Log.TOOLS if origin else Log.CONSOLE,

@@ -29,6 +29,7 @@ _FEATURES = (
     "files.files",
     "outside.steps",
     "gate.pending_actions",
+    "privacy.requests",
 )
 
 

@@ -8,9 +8,10 @@ from prometheus_client import Counter
 
 from deputy.cache import Cache
 from deputy.chat import ToolResult
-from deputy.faults import Fault, Unavailable
+from deputy.faults import ERASED, Fault, Unavailable
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
 from deputy.messages.toolrunner import Perform, Performed, Ran, RunCalls, RunStep
+from deputy.sealing import Key, new_key
 from deputy.telemetry import tool_span
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.definitions.store import digest_in_force
@@ -124,7 +125,13 @@ class Executor:
 
     async def _log(self, call: Call, caller: Caller, outcome: Outcome) -> None:
         if call.origin or (call.operation and call.operation.is_logged):
-            event = call.event(caller, await self._ledger.keys.get(caller.scope), outcome)
+            try:
+                key = await self._ledger.keys.get(caller.scope)
+            except Fault as fault:
+                if fault.problem.code != ERASED:
+                    raise
+                key = Key(new_key())  # the log keeps no content of an erased user
+            event = call.event(caller, key, outcome)
             await self._ledger.bus.publish(event, caller.environment, id=event.id)
 
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from deputy.faults import Json
+from deputy.faults import Fault, Json
 from deputy.identity import Caller, Scope, Tier
 from deputy_toolrunner.directory import Change
-from deputy_toolrunner.ledger import Transaction
-from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, RESOURCES, TABLES
+from deputy_toolrunner.ledger import Ledger, Transaction
+from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, RESOURCES, TABLES, USER_ROLES, USERS
 
 PART_ROWS = 500
 _Stored = tuple[str, Json | None, Json | None]
@@ -49,6 +49,21 @@ async def load_images(transaction: Transaction, where: Json) -> list[Change]:
     )
     stored = [row for part in ordered for row in key.open(part["rows"], list[_Stored])]
     return [Change(TABLES[table], before, after) for table, before, after in stored]
+
+
+async def remove_user_from_images(ledger: Ledger, scope: Scope) -> None:
+    """Their profile and their grants. The rest of each write can still be undone."""
+    key, images = await ledger.keys.get(Scope(scope.environment)), ledger.database.images
+    fields = {USERS.name: "id", USER_ROLES.name: "userID"}
+
+    def is_theirs(table: str, before: Json | None, after: Json | None) -> bool:
+        return table in fields and (after or before or {})[fields[table]] == scope.user
+
+    async for part in images.find({"env": scope.environment}, ["rows"]):
+        rows = key.open(part["rows"], list[_Stored])
+        kept = [row for row in rows if not is_theirs(*row)]
+        if kept != rows and not await images.find_one_and_update(part, {"$set": {"rows": key.seal(kept)}}):
+            raise Fault(409, "ERR_CONFLICT", "Another erasure changed the same images.")
 
 
 def _app_of(change: Change) -> str | None:

@@ -1,9 +1,8 @@
-import base64
 from functools import partial
 
-from deputy.faults import StartupError
 from deputy.identity import Caller
 from deputy.messages import toolrunner as messages
+from deputy.messages.privacy import ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.sealing import Keyring
 from deputy.service import Service
@@ -20,18 +19,16 @@ from deputy_toolrunner.identity.environments import ensure_default, reset_root_p
 from deputy_toolrunner.keystore import Keystore
 from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.migrations import MIGRATIONS
+from deputy_toolrunner.privacy import erasure, rotation
+from deputy_toolrunner.privacy.export import export
 from deputy_toolrunner.rbac.principals import get_principal, get_rules
 
 
 async def start(service: Service) -> None:
     settings, bus = ToolrunnerSettings.load(), service.bus
-    if not settings.master_key:
-        raise StartupError(
-            "Set DEPUTY_MASTER_KEY to what `openssl rand -base64 32` prints, and keep it safe."
-        )
     database = await open_database("toolrunner", MIGRATIONS)
-    keystore = Keystore(database, base64.b64decode(settings.master_key.get_secret_value()))
-    await keystore.check_master()
+    keystore = Keystore(database, settings)
+    await keystore.start()
     await ensure_default(database, settings.root_password)
     ledger = Ledger(database, bus, Keyring(keystore.lend), settings)
     executor, catalog = Executor(ledger), build_catalog()
@@ -67,8 +64,13 @@ async def start(service: Service) -> None:
     await bus.serve(messages.HoldCalls, patient(hold_calls))
     await bus.serve(messages.ResumePlan, patient(resume_plan))
     await bus.serve(messages.ResetRootPassword, patient(partial(reset_root_password, ledger)))
+    await bus.serve(messages.RotateMasterKey, patient(partial(rotation.rotate, ledger, keystore)))
+    await bus.serve(messages.OtherMasterKey, partial(rotation.has_other, keystore), poll=True)
+    await bus.serve(ExportUser, patient(partial(export, ledger)), address=service.name)
+    await bus.listen(UserErased, ledger.keys.drop)
 
     upkeep = Tasks()
+    upkeep.repeat(patient(partial(erasure.carry_on, ledger)), 0.5)
     upkeep.repeat(patient(ledger.announce_versions), 0.5)
     upkeep.repeat(patient(partial(outbox.send_abandoned, database, bus)), 2)
     upkeep.repeat(patient(partial(expire_overdue, ledger)), 1)

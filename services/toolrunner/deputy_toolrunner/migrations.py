@@ -43,4 +43,10 @@ async def _index_files(database: Database) -> None:
     await database.files.create_index(["env", "user", "name", "size"])  # totals read no content
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _index_files]
+async def _add_erasures(database: Database) -> None:
+    await database.erasures.create_index(["env", "user"], unique=True)
+    await database.erasures.create_index("due", sparse=True)
+    await database.keys.create_index("master")
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _index_files, _add_erasures]

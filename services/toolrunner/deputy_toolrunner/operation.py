@@ -32,6 +32,7 @@ class Context:
     ledger: Ledger
     ip: str
     by_model: bool = False
+    secret: bytes = b""  # of the API key that the calling run's content belongs to
     app: str | None = None  # the application acted on, for the log
 
     @property

@@ -12,6 +12,7 @@ from faststream.nats import JStream, NatsBroker, PullSub
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
+from nats.js.errors import APIError
 from opentelemetry.trace import SpanKind
 from prometheus_client import Counter
 
@@ -73,15 +74,15 @@ class Consumer(Generic[M]):
         with suppress(NatsError):  # it comes again, which handlers allow for
             await delivery.ack()
 
-    async def _fail(self, delivery: Msg, error: Exception) -> None:
+    async def _fail(self, delivery: Msg, error: Exception, *, shred: bool = False) -> None:
         """Never raises: the rest of a batch would stay held, and be kept alive for ever."""
         del self._held[delivery.reply]
         try:
-            await self._retry_or_bury(delivery, error)
+            await self._retry_or_bury(delivery, error, shred)
         except (NatsError, TimeoutError) as outage:
             log.warning("Left %s to be delivered again: %r", delivery.subject, outage)
 
-    async def _retry_or_bury(self, delivery: Msg, error: Exception) -> None:
+    async def _retry_or_bury(self, delivery: Msg, error: Exception, shred: bool) -> None:
         if isinstance(error, Later):
             DELIVERIES.labels(self._queue.name, "retried").inc()
             await delivery.nak(error.seconds)
@@ -97,9 +98,18 @@ class Consumer(Generic[M]):
         log.error("Moved %s to dead letters", delivery.subject, exc_info=error)
         subject = f"dead.{self._queue.name}.{delivery.subject}"
         headers = {"Deputy-Error": type(error).__name__}
-        await self._connection.jetstream().publish(subject, delivery.data, headers=headers)
+        await self._connection.jetstream().publish(subject, b"" if shred else delivery.data, headers=headers)
+        if shred:
+            await self._shred(delivery)
         DELIVERIES.labels(self._queue.name, "dead").inc()
         await delivery.ack()
+
+    async def _shred(self, delivery: Msg) -> None:
+        """Deleting a message overwrites its bytes, which acknowledging it does not."""
+        with suppress(APIError):  # another worker had it too, and was first
+            await self._connection.jetstream().delete_msg(
+                self._queue.stream, delivery.metadata.sequence.stream
+            )
 
 
 class Worker(Consumer[M]):
@@ -156,8 +166,10 @@ class Worker(Consumer[M]):
         try:
             with span(f"process {message.subject}", SpanKind.CONSUMER, envelope.trace):
                 await self._handle(message, delivery.metadata.num_delivered)
+            if message.is_shredded:
+                await self._shred(delivery)
         except Exception as error:
-            await self._fail(delivery, error)
+            await self._fail(delivery, error, shred=message.is_shredded)
         else:
             await self._finish(delivery)
             await self._wire.release(envelope)

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from deputy.access.rules import Rule
 from deputy.chat import Usage
 from deputy.faults import Json
-from deputy.identity import Caller
+from deputy.identity import Caller, Scope
 from deputy.messages.base import Message, Question
 from deputy.sealing import Key
 
@@ -28,6 +28,9 @@ class Log(StrEnum):
     PLANS = "ai-approval"
     CONSOLE = "rbac-console"
     ERASURES = "audit-erasure"  # which cannot itself be erased
+
+
+_OWN_LOGS = frozenset(Log)
 
 
 class Spend(Struct, frozen=True):
@@ -61,6 +64,22 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     approver: str | None = None
     spent: tuple[Spend, ...] = ()
     content: str | None = None  # a salted digest, which outlives the content's key
+    keyed: bool = False  # the content belongs to an API key, so Deputy alone cannot open it
+    erased: bool = False  # its user was, and so it no longer says who they are
+    rewrote: dict[int, str] | None = None  # the entries that an erasure changed, and their new digests
+
+    def anonymous(self) -> "Entry":
+        """What was done, when, and under which user number. The path of an access check is personal too."""
+        return msgspec.structs.replace(
+            self,
+            username="",
+            nickname="",
+            ip="",
+            resource=self.resource if self.log in _OWN_LOGS else "",
+            approver=None if self.approver == self.username else self.approver,
+            content=None,
+            erased=True,
+        )
 
 
 class Content(Struct, frozen=True):
@@ -86,9 +105,8 @@ def audited(
     id: str, caller: Caller, key: Key, body: object, result: bytes = b"null", /, **facts: Any
 ) -> Audited:
     content = Content(os.urandom(16).hex(), _capped(msgspec.json.encode(body)), _capped(result))
-    return Audited(
-        caller.environment, id, [entry_by(caller, content=content.digest, **facts)], key.seal(content)
-    )
+    entry = entry_by(caller, content=content.digest, keyed=key.is_keyed, **facts)
+    return Audited(caller.environment, id, [entry], key.seal(content))
 
 
 def entry_by(caller: Caller, **facts: Any) -> Entry:
@@ -146,6 +164,16 @@ class EraseLog(Question[int], frozen=True):
     caller: Caller
     ip: str
     log: str
+
+
+class EraseEntries(Question[int | None], frozen=True):
+    """Makes some of a user's entries anonymous. Answered with the number to go on after, if any."""
+
+    subject = "ask.audit.anonymize"
+
+    scope: Scope
+    notice: Entry  # who asked for it
+    after: int
 
 
 class GetSigner(Question[str], frozen=True):

@@ -13,6 +13,11 @@ class Message(Struct, frozen=True, omit_defaults=True):
     subject: ClassVar[str]
     version: ClassVar[int] = 1
 
+    @property
+    def is_shredded(self) -> bool:
+        """As queued work, it is overwritten in the stream's files when over, and its dead letter is empty."""
+        return False
+
 
 class Question(Message, Generic[A], frozen=True):
     """Answered with an `A`. It is asked again if no answer comes, so answering twice must be harmless."""

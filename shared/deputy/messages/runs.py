@@ -46,6 +46,11 @@ class RunRequested(Message, frozen=True):
     conversation: int | None = None
     resent: bool = False
     only_watches: bool = False  # adds its listener to a run that someone else began
+    has_secret: bool = False  # in its request
+
+    @property
+    def is_shredded(self) -> bool:
+        return self.has_secret
 
 
 class Words(Struct, frozen=True, array_like=True, tag=1):
@@ -125,6 +130,7 @@ class Model(Struct, frozen=True, omit_defaults=True):
     is_listed: bool = True
     refusal: Problem | None = None  # why this caller cannot use it now
     context: int | None = None  # tokens, if its responder's endpoint says
+    is_keyed: bool = False  # its content belongs to the caller's API key
 
 
 class Offer(Struct, frozen=True):

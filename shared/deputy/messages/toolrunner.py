@@ -109,6 +109,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     workflow: str
     ip: str
     conversation: int | None = None
+    secret: bytes = b""  # the run's, which is never stored
 
 
 class Ran(Struct, frozen=True):
@@ -194,3 +195,19 @@ class ResetRootPassword(Question[str | None], frozen=True):
     id: str
     environment: str
     only_if_unset: bool = False
+
+
+class RotateMasterKey(Question[int], frozen=True):
+    """From the host. Wraps some data keys with the newest master key. Answered with how many are left."""
+
+    subject = "ask.toolrunner.rotate"
+
+    id: str
+
+
+class OtherMasterKey(Question[bool], frozen=True):
+    """Put to every toolrunner. Only one whose newest master key is not this one answers."""
+
+    subject = "ask.toolrunner.master"
+
+    fingerprint: str

@@ -72,8 +72,11 @@ class Collections:
     async def forget(self, request: Forget) -> None:
         for collection in await self.of(request.scope, request.name):
             await self.stores[collection.store].delete(collection.scope, collection.name)
+        self.close(request.scope, request.name)
+
+    def close(self, scope: Scope, under: str = "") -> None:
         for collection in [*self._opened]:
-            if collection.scope == request.scope and _is_under(collection.name, request.name):
+            if collection.scope == scope and _is_under(collection.name, under):
                 del self._opened[collection]
 
     async def of(self, scope: Scope, under: str = "") -> list[Collection]:

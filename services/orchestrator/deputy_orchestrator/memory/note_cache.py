@@ -19,6 +19,5 @@ class NoteCache(Cache[Collection, tuple[list[Item], int]]):
         super().__init__(load, TRUST_SECONDS)
 
     def hear(self, notice: NotesChanged) -> None:
-        for collection in [*self._entries]:
-            if (collection.scope, collection.name) == (notice.collection.scope, notice.collection.name):
-                self._entries[collection].add_done_callback(lambda _, stale=collection: self.forget(stale))  # type: ignore[misc]
+        changed = notice.collection.scope, notice.collection.name
+        self.forget_where(lambda collection: (collection.scope, collection.name) == changed)

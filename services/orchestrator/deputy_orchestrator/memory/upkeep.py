@@ -156,7 +156,14 @@ async def remember(
     exchange = Exchange(name_of(scope), settings, scope.shelf.name, (agent.endpointName, agent.preset), item)
     request = run.key.seal(Request(options=msgspec.json.encode(exchange), secret=run.request.secret))
     caller = msgspec.structs.replace(run.order.caller, definitions=run.definitions)
-    order = RunRequested(f"{run.order.run}m{scope.path}", REMEMBER, caller, run.order.ip, request)
+    order = RunRequested(
+        f"{run.order.run}m{scope.path}",
+        REMEMBER,
+        caller,
+        run.order.ip,
+        request,
+        has_secret=bool(run.request.secret),
+    )
     await run.bus.publish(order, caller.environment, id=order.run)
 
 

@@ -2,6 +2,8 @@
 
 import time
 
+from msgspec.structs import replace
+
 from deputy.codes import new_code
 from deputy.faults import Fault, Problem, Unavailable
 from deputy.identity import Caller
@@ -78,7 +80,9 @@ async def hold(ledger: Ledger, request: HoldCalls, caller: Caller) -> Plan | Non
             code=new_code(),
             proposed_at=int(time.time()),
             expires_at=int(time.time()) + ledger.settings.plan_seconds,
-            content=Content(requester=caller, origin=origin, calls=shown, preview=preview),
+            content=Content(
+                requester=caller, origin=replace(origin, secret=b""), calls=shown, preview=preview
+            ),
         )
         await plan.save(transaction, "HOLD", 202, origin.ip)
         await transaction.blobs.put(f"calls.{plan_id}", (await ledger.keys.get(caller.scope)).seal(kept))

@@ -41,14 +41,14 @@ async def list_pending_actions(args: ListPlans, context: Context) -> Json:
     }
     rows = await plans.find(where, sort=[("_id", -1)], limit=args.limit).to_list(None)
     key = await context.ledger.keys.get(caller.scope)
-    items = [_view(StoredPlan.opened(row, key)) for row in rows]
+    items = [view_of(StoredPlan.opened(row, key)) for row in rows]
     return {"items": items, "total": await plans.count_documents(where)}
 
 
 @operation(f"GET {PATH}/{{id}}", Tier.REGULAR, logged=False)
 async def get_pending_action(args: ByName, context: Context) -> Json:
     """Show one plan and its preview."""
-    return _view(await _own_plan(args.id, context))
+    return view_of(await _own_plan(args.id, context))
 
 
 @operation(f"POST {PATH}/{{id}}/approve", Tier.REGULAR, Effect.OWN)
@@ -59,13 +59,13 @@ async def approve_pending_action(args: Approve, context: Context) -> Json:
     )
     if plan.status == "pending":
         raise Fault(409, "ERR_PLAN_CHANGED", "The data has changed. Read the new preview, then decide again.")
-    return _view(plan)
+    return view_of(plan)
 
 
 @operation(f"POST {PATH}/{{id}}/reject", Tier.REGULAR, Effect.OWN)
 async def reject_pending_action(args: Reject, context: Context) -> Json:
     """Turn a plan down. The model is told the reason."""
-    return _view(await _decider(context).reject({"id": args.id}, args.reason))
+    return view_of(await _decider(context).reject({"id": args.id}, args.reason))
 
 
 @operation(f"POST {PATH}/{{id}}/reveal", Tier.REGULAR, Effect.WRITE)
@@ -90,7 +90,7 @@ async def _own_plan(id: str, context: Context) -> StoredPlan:
     raise no_such_plan()
 
 
-def _view(plan: StoredPlan) -> Json:
+def view_of(plan: StoredPlan) -> Json:
     content, preview = plan.content, plan.content.preview
     is_human_decision = plan.status not in ("pending", "expired")
     return {

@@ -60,12 +60,12 @@ async def identify(directory: Directory, credential: Credential) -> Caller:
         raise bad_credential()
     caller = caller_of(_enabled(user), credential, row["expiresAt"]).unless_expired()
     if row.get("delegates"):
-        return replace(await _delegated(directory, caller), via=row["id"])
+        return replace(await _delegated(directory, caller), via=row["id"], has_key=True)
     if app := row["appID"]:
         if app not in caller.apps:
             raise bad_credential()
         return replace(caller, tier=Tier.APP, apps=(app,))
-    return caller
+    return replace(caller, has_key=row["kind"] == "key")
 
 
 async def _delegated(directory: Directory, owner: Caller) -> Caller:

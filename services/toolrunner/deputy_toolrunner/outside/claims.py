@@ -44,7 +44,7 @@ async def run_read(context: Context, prepare: Prepare) -> Json:
 
 async def run_once(context: Context, asked: Arguments, prepare: Prepare) -> Json:
     bus, secrets = context.ledger.bus, Secrets()
-    key = await context.ledger.keys.get(context.caller.scope)
+    key = (await context.ledger.keys.get(context.caller.scope)).keyed(context.secret)
     claim = Claim(context, key, key.digest(asked.model_dump_json().encode()))
     row = await claim.find()
     if not (row and row["isSettled"]):

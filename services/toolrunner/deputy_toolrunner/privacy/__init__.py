@@ -1,0 +1,1 @@
+"""Export and erasure of one user, and rotation of the master key."""

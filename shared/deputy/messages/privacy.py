@@ -1,0 +1,43 @@
+"""About everything that is held on one user. Whoever asks has already checked the caller's rights."""
+
+from msgspec import Struct
+
+from deputy.identity import Scope
+from deputy.messages.base import Message, Question
+
+HOLDERS = ("toolrunner", "memory", "audit")  # the services that store anything
+Position = int | str | list[str] | None
+
+
+class Place(Struct, frozen=True):
+    """How far an export has got in one service."""
+
+    section: int = 0
+    after: Position = None
+
+
+class Portion(Struct, frozen=True):
+    lines: bytes
+    next: Place | None  # none at the end
+
+
+class ExportUser(Question[Portion], frozen=True):
+    """Addressed to each holder in turn."""
+
+    subject = "ask.export"
+
+    scope: Scope
+    secret: bytes  # opens what belongs to the API key that asked
+    place: Place = Place()
+
+
+class UserErased(Message, frozen=True):
+    subject = "tell.erased"
+
+    scope: Scope
+
+
+class EraseMemory(Question[None], frozen=True):
+    subject = "ask.memory.erase"
+
+    scope: Scope
