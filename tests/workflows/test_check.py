@@ -137,11 +137,13 @@ def test_the_workflow_schema_finds_mistakes(tmp_path, node):
         jsonschema.validate([node], json.loads((tmp_path / "Workflows.schema.json").read_text()))
 
 
-def test_deputy_itself_is_neither_a_backup_nor_an_agents_model():
-    nodes = [{"endpointName": "Main"}, {"type": "Agent", "endpointName": "Own"}, {"endpointName": "Own"}]
+def test_deputy_itself_is_no_backup_and_serves_no_agent_or_schema():
+    nodes = [{"endpointName": "Main"}, {"type": "Agent", "endpointName": "Own"}]
+    nodes += [{"endpointName": "Own", "structuredOutputFile": "any"}, {"endpointName": "Own"}]
     endpoints = endpoint("http://127.0.0.1:1", backupEndpointName="Own") | endpoint("deputy", "Own")
+    endpoints["StructuredOutputs/any"] = {}
     found = [finding.partition(", which")[0] for finding in findings(endpoints | shared(flow=nodes))]
-    assert found == [f"nodes[{n}].endpointName: error: 'Own' is Deputy itself" for n in (0, 1)]
+    assert found == [f"nodes[{n}].endpointName: error: 'Own' is Deputy itself" for n in (0, 1, 2)]
 
 
 def overriding(prompt):

@@ -132,3 +132,8 @@ async def test_outputs(kind, keys, output):
 )
 def test_conditions(condition, result):
     assert holds(condition) is result
+
+
+def test_a_width_that_no_memory_holds_is_the_definitions_fault():
+    with pytest.raises(Invalid, match="that wide"):
+        render("{agent1Input:>999999999999999999}")

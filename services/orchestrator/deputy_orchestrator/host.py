@@ -30,7 +30,7 @@ class Host(Player):
     async def generate(self, scope: Scope, call: Generation) -> AssistantMessage:
         if not call.prompt and call.conversation:
             scope.input["lastMessage"] = [[call.conversation[-1].content]]
-        if call.shelf.is_deputy(call.node.endpointName):
+        if call.shelf.is_deputy(call.node.endpointName) and not call.node.structuredOutputFile:
             return await self._ask_itself(scope, call)
         call.streams = call.speaks and self.streams
         write = partial(self.runtime.endpoints.write, call)

@@ -177,7 +177,7 @@ class Shelf:
 
     def check_not_deputy(self, endpoint: str) -> None:
         if self.is_deputy(endpoint):
-            roles = "a backup, an agent's model or an embedder"
+            roles = "a backup, an agent's model or an embedder, or held to a schema"
             raise invalid(f"{endpoint!r} is Deputy itself, which cannot be {roles}.")
 
     @kept

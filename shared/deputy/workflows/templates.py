@@ -202,6 +202,8 @@ def _value_of(field: Field, look_up: Lookup) -> str | Data:
         raise Unknown(field.name) from None
     except (IndexError, TypeError) as error:
         raise ValueError(f"{{{field.name}}} cannot be filled in: {error}.") from None
+    except MemoryError:
+        raise ValueError(f"{{{field.name}}} cannot be made that wide.") from None
     return Data(text) if isinstance(found, Data) else text
 
 

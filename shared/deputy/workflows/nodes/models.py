@@ -99,6 +99,7 @@ class ModelNode(Node, named=""):
     def links(self, shelf: "Shelf") -> Iterator[Link]:
         if self.structuredOutputFile:
             yield "structuredOutputFile", partial(shelf.schema, self.structuredOutputFile)
+            yield "endpointName", partial(shelf.check_not_deputy, self.endpointName)
         if self.endpointName and "{" not in self.endpointName:
             yield "endpointName", partial(_follow, shelf, self.endpointName, self.preset, ())
 
