@@ -14,6 +14,7 @@ from deputy_cli.launcher.data_folder import DataFolder
 from deputy_cli.launcher.programs import find_or_install
 from deputy_cli.launcher.servers import start_nats
 from deputy_cli.launcher.supervisor import Supervisor
+from tests.support.privacy import files_with
 
 ACK_SECONDS = 1
 LARGE = os.urandom(3 << 20)
@@ -26,6 +27,10 @@ class Job(Message, frozen=True):
 
 class NewerJob(Job, frozen=True):
     version = 2
+
+
+class SecretJob(Job, frozen=True):
+    is_shredded = True
 
 
 class Event(Job, frozen=True):
@@ -149,6 +154,25 @@ async def test_a_failing_job_is_retried_ever_later_and_then_dead_lettered(bus):
     letter = await bus.jetstream.get_last_msg(streams.DEAD, "dead.orchestrator.runs.a")
     assert letter.headers["Deputy-Error"] == "KeyError"
     assert await bus.read(streams.DEAD, Job, letter.seq) == (Job(b"bad"), letter.seq)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+async def test_a_shredded_job_leaves_nothing_in_the_files_even_if_it_fails(bus, tmp_path, fails):
+    async def handle(job, _):
+        if job.body != b"the secret":
+            raise consumers.Later(60)
+        if fails:
+            raise KeyError
+
+    async def has(count):
+        return await stored(bus, "RUNS") == count
+
+    for n, body in enumerate((b"before", b"the secret", b"after", b"the secret")):
+        await bus.publish(SecretJob(body), "a", id=str(n))
+    await bus.work(streams.RUNS, SecretJob, handle, 4)
+    await until(lambda: has(2))
+    assert {text for _, text in files_with(tmp_path, [b"before", b"the secret"])} == {b"before"}
+    assert await stored(bus, streams.DEAD) == 2 * fails
 
 
 async def test_an_outage_never_dead_letters_a_job(bus):
