@@ -11,6 +11,7 @@ from deputy.workflows.library import Library
 from deputy.workflows.schemas import schemas
 from deputy.workflows.snapshot import Snapshot, read_folder
 from deputy_cli.client import signed_in
+from deputy_cli.python_definitions import with_python_run
 
 
 def check(folder: Path, profiles: list[str]) -> None:
@@ -20,12 +21,16 @@ def check(folder: Path, profiles: list[str]) -> None:
     sys.exit(1 if errors else 0)
 
 
-def apply(folder: Path, profiles: list[str]) -> None:
+def apply(folder: Path, profiles: list[str], environment: str | None, dry_run: bool) -> None:
     snapshot = usable(_read(folder, profiles), folder)
     files = {path: base64.b64encode(content).decode() for path, content in snapshot.files.items()}
     with signed_in() as client:
-        client.call("PUT", "/api/v1/definitions", {"files": files, "profiles": profiles})
-    print(f"Applied {_count(len(files), 'file')}.")
+        asked = {"files": files, "profiles": profiles, "environment": environment, "dryRun": dry_run}
+        done = client.call("PUT", "/api/v1/definitions", asked)
+    count = _count(len(done["changes"]), "change")
+    print(*done["changes"], f"Would make {count}." if dry_run else f"Made {count}.", sep="\n")
+    if done["id"]:
+        print(f"To undo those to agents, objects and tools: POST /api/v1/changes/{done['id']}/undo")
 
 
 def write_schemas(folder: Path) -> None:
@@ -50,7 +55,7 @@ def usable(snapshot: Snapshot, folder: Path) -> Snapshot:
 def _read(folder: Path, profiles: list[str]) -> Snapshot:
     if not (snapshot := read_folder(folder, tuple(profiles))).files:
         raise StartupError(f"{folder} is empty.")
-    return snapshot
+    return with_python_run(snapshot, folder)
 
 
 def _count(number: int, noun: str) -> str:

@@ -84,6 +84,8 @@ def _parser() -> argparse.ArgumentParser:
         commands, "check", "definitions:check", "Check a definitions folder. This needs no server."
     )
     apply = command(commands, "apply", "definitions:apply", "Put a definitions folder in force.")
+    apply.add_argument("--dry-run", action="store_true", help="only show what would change")
+    apply.add_argument("--environment", metavar="ID", help="another tenant's; for the operator")
     schemas = command(commands, "schemas", "definitions:write_schemas", "Write JSON Schemas for editors.")
     for takes_folder in (check, apply, schemas):
         takes_folder.add_argument("folder", type=Path, metavar="DIR")

@@ -65,6 +65,7 @@ class Caller(Struct, frozen=True):
     apps: tuple[str, ...] = ()
     expires: int | None = None
     definitions: str = ""  # the digest of those in force when the caller was identified
+    rights: str = ""  # a digest of their grants, so that what depends on those can be cached by caller
     via: str | None = None  # the id of the front end's key, if that is the credential
     has_key: bool = False  # the credential is an API key, which lasts, and not a login token
 

@@ -117,6 +117,7 @@ class ToolrunnerSettings(MountSettings):
     plan_seconds: int = Field(24 * 3600, ge=1, le=30 * 24 * 3600)
     matching: Literal["classic", "radix"] = "classic"
     password_change: bool = True
+    chat_for_all: bool = True  # if not, chatting with agents needs ai:chat
     files_count: int = Field(1000, ge=0)  # for each user
     files_megabytes: int = Field(100, ge=0)
 

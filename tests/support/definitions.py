@@ -20,9 +20,9 @@ def write_folder(root, definitions):
     return root
 
 
-def apply(operator, definitions, profiles=()):
+def apply(operator, definitions, profiles=(), **more):
     files = {path: base64.b64encode(content).decode() for path, content in as_files(definitions).items()}
-    return operator.api("PUT", "definitions", files=files, profiles=list(profiles))
+    return operator.api("PUT", "definitions", files=files, profiles=list(profiles), **more)
 
 
 def shared(**workflows):
@@ -44,3 +44,15 @@ def endpoint(url, name="Main", **settings):
 def embedder(url):
     vectors = {"endpoint": url, "apiTypeConfigFileName": "Embed", "modelNameToSendToAPI": "org/mini"}
     return {"ApiTypes/Embed": {"type": "ollamaEmbeddings"}, "Endpoints/Vectors": vectors}
+
+
+def declare(kind, name, **keys):
+    """One declaration, such as `declare("Skills", "tickets", tools=[...])`."""
+    needed = {"role": "Helper", "instructions": "Help."} if kind == "Agents" else {}
+    return {f"{kind}/{name}": {"name": name, "label": name.title()} | needed | keys}
+
+
+def agent_with(*tools, name="helper", **keys):
+    return declare("Agents", name, skills=[f"{name}_kit"], **keys) | declare(
+        "Skills", f"{name}_kit", tools=tools
+    )

@@ -80,9 +80,9 @@ class Person:
         completion = self.sdk.chat.completions.create(model=model, messages=messages, **options)
         return completion.choices[0].message.content
 
-    def use_tool(self, tool, **arguments):
+    def use_tool(self, tool, /, model="assistant", **arguments):
         """What the model is told: data if the call worked, otherwise text."""
-        answer = self.ask(call(tool, **arguments) + "@echo")
+        answer = self.ask(call(tool, **arguments) + "@echo", model=model)
         return json.loads(answer) if answer.startswith("{") else answer
 
     def chat(self, message, session=None):

@@ -14,7 +14,7 @@ def says(word):
 
 
 def listed(person):
-    return [model.id for model in person.sdk.models.list()]
+    return [model.id for model in person.sdk.models.list() if model.id != "builder"]
 
 
 PROFILES = {
@@ -63,7 +63,7 @@ def test_access_lists_name_users_and_permissions(operator, define):
 
 
 def test_only_the_operator_applies_definitions_and_the_log_holds_none(operator, define, root):
-    assert root.request("PUT", "/api/v1/definitions", {"files": {}}).status_code == 403
+    assert root.request("PUT", "/api/v1/definitions", {"files": {"Scripts/a.py": ""}}).status_code == 403
     define(shared(flow=says("kept")) | endpoint("http://127.0.0.1:1", apiKey="very-secret"))
     refused = operator.request("PUT", "/api/v1/definitions", {"files": {"Users/a.json": "ew=="}})
     assert "Users/a.json: error: It cannot be read" in refused.json()["error"]["message"]

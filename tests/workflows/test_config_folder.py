@@ -126,7 +126,8 @@ def test_a_folder_with_errors_stops_start_up_before_anything_runs(tmp_path):
 
 def test_apply_puts_a_folder_in_force(own, ann, tmp_path):
     done = deputy("apply", write_folder(tmp_path, says("applied")), DEPUTY_URL=own.url, DEPUTY_KEY=ann.token)
-    assert (done.stdout, ann.ask("hi", model="flow")) == ("Applied 1 file.\n", "applied")
+    assert "Delete file Users/ann.json" in done.stdout
+    assert ann.ask("hi", model="flow") == "applied"
 
 
 def test_the_data_folder_may_not_be_among_the_definitions(tmp_path):

@@ -12,6 +12,7 @@ from deputy.messages.base import new_id
 from deputy.messages.toolrunner import SetDefinitions
 from deputy.workflows.snapshot import Snapshot, paths_in, read_folder
 from deputy_cli.definitions import usable
+from deputy_cli.python_definitions import with_python_run
 
 POLL_SECONDS = 0.3  # polling also works on network drives and container mounts
 
@@ -47,7 +48,7 @@ class ConfigFolder:
             await asyncio.sleep(1)
 
     def _read(self) -> Snapshot:
-        return usable(read_folder(self.path, self.profiles), self.path)
+        return usable(with_python_run(read_folder(self.path, self.profiles), self.path), self.path)
 
     def _stamps(self) -> list[object]:
         with suppress(OSError, StartupError):  # reading it will say why

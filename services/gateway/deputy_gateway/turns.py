@@ -66,12 +66,13 @@ class Turns:
         self.keys = callers.keys
         self._slots = slots
         self.inbox = new_id()
-        self._offers: Cache[tuple[Caller, int], Offer] = Cache(lambda key: bus.ask(GetOffer(key[0])), 10)
+        self._offers: Cache[Caller, Offer] = Cache(lambda caller: bus.ask(GetOffer(caller)), 60)
         self._numbers = itertools.count()
         self._open: dict[int, tuple[Follower, RunRequested, AsyncExitStack]] = {}
 
     async def offer(self, caller: Caller) -> Offer:
-        return await self._offers.get((caller, self.callers.version(caller.environment)))
+        """A caller changes with their rights and their definitions, so nothing here is stale."""
+        return await self._offers.get(caller)
 
     async def begin(self, request: Request, order: RunRequested, rendering: Rendering) -> Response:
         """Returns once the turn is stored, and so accepted."""

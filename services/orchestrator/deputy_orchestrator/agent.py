@@ -1,13 +1,13 @@
 """The agent loop: ask the model, run the tools it calls, and ask again."""
 
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import partial
 
 import msgspec
 
 from deputy.chat import ChatMessage, SystemMessage, ToolResult, UserMessage
 from deputy.faults import Fault, Json
+from deputy.messages.agents import GetKit, Tool
 from deputy.messages.runs import Ending
 from deputy.workflows.agent_memory import ShortTerm
 from deputy.workflows.nodes.agents import Agent
@@ -20,12 +20,12 @@ from deputy_orchestrator.history import repaired, with_secrets_hidden
 from deputy_orchestrator.memory.recalling import long_term_for
 from deputy_orchestrator.memory.upkeep import name_of, remember
 from deputy_orchestrator.memory.window import Window
-from deputy_orchestrator.models.base import Draft, Prompt
+from deputy_orchestrator.models.base import Backend, Draft, Prompt
 from deputy_orchestrator.player import Player
 from deputy_orchestrator.run import TurnOver
+from deputy_orchestrator.tools import call_tools
 
 CUT_SHORT = "ERR_CUT_SHORT: The reply was cut short, so none of its calls was run."
-NOT_OFFERED = "ERR_TOOL_NOT_FOUND: You have no tool of that name."
 SUMMARY_HEADING = "A summary of the earlier part of this conversation:"
 EMPTY = "The model returned no content. Check its settings."
 
@@ -35,6 +35,8 @@ class AgentLoop:
     player: Player
     scope: Scope
     agent: Agent
+    tools: list[Tool]
+    backend: Backend | None = None  # if not the default model
 
     async def play(
         self, instructions: str, messages: list[ChatMessage], options: Json, limits: ShortTerm
@@ -64,9 +66,8 @@ class AgentLoop:
         run, settings = player.run, player.runtime.model
         # A client's own tool hides one of ours with the same name. That can only take powers away.
         clients = {tool["name"]: msgspec.json.encode(tool) for tool in options.pop("tools", ())}
-        catalog = [tool for tool in (await player.runtime.catalog()).tools if tool.name not in clients]
-        ours = [tool for tool in catalog if self._may_call(tool.name) and tool.tier <= run.order.caller.tier]
-        tools = [*(tool.definition for tool in ours), *clients.values()]
+        ours = {tool.name: tool.definition for tool in self.tools if tool.name not in clients}
+        tools = [*ours.values(), *clients.values()]
         rounds = self.agent.maxRounds or settings.max_turns
 
         for _ in range(rounds):
@@ -75,19 +76,13 @@ class AgentLoop:
                 self.scope, partial(self._write, prompt), not aside, unique_calls=True
             )
             calls = [call for call in reply.calls if call.name not in clients]
-            for call in calls if reply.stop == "tool_calls" else reply.calls:
-                refusal = (
-                    CUT_SHORT if reply.stop != "tool_calls" else not self._may_call(call.name) and NOT_OFFERED
-                )
-                if refusal and not run.recall(call.id):
-                    run.journal.note(
-                        call.id, ToolResult(call.id, call.name, refusal, is_error=True), aside=aside
-                    )
             if reply.stop != "tool_calls":
+                for call in reply.calls:
+                    run.journal.note(call.id, ToolResult(call.id, call.name, CUT_SHORT, True), aside=aside)
                 if not aside:
                     player.ending = Ending(reply.stop)
                 return reply.text
-            await run.call_tools(calls, aside=aside)
+            await call_tools(player, self.scope, calls, offered=ours.keys(), aside=aside)
             if for_client := tuple(call for call in reply.calls if call.name in clients):
                 raise TurnOver(Ending("tool_calls", client_calls=for_client))
             results = (run.recall(call.id) for call in reply.calls)
@@ -97,9 +92,6 @@ class AgentLoop:
 
         run.notify("limit", notices.out_of_rounds(rounds))
         raise TurnOver(Ending("length"))
-
-    def _may_call(self, name: str) -> bool:
-        return any(pattern == "*" or fnmatchcase(name, pattern) for pattern in self.agent.tools)
 
     async def _write(self, prompt: Prompt, draft: Draft) -> None:
         endpoints, speaks = self.player.runtime.endpoints, self.scope.floor.speaks
@@ -116,7 +108,7 @@ class AgentLoop:
                 replace(call, tools=tools, tool_choice=choice, speaks=speaks, streams=streams), draft
             )
         else:
-            await endpoints.ask_default(prompt, draft)
+            await endpoints.ask_default(prompt, draft, self.backend)
         draft.flush()
         if draft.stop == "stop" and not draft.calls and not draft.text.strip():
             raise Fault(502, "AI_EMPTY_RESPONSE", EMPTY)
@@ -132,4 +124,9 @@ async def converse(player: Player, scope: Scope, agent: Agent, instructions: str
         options["max_tokens"] = agent.maxResponseSizeInTokens
     spoken = [UserMessage(prompt)] if prompt else map(message_of, context.conversation)
     messages: list[ChatMessage] = [m for m in spoken if not isinstance(m, SystemMessage)]
-    return await AgentLoop(player, scope, agent).play(instructions, messages, options, agent.memory.shortTerm)
+    caller = player.run.order.caller
+    question = GetKit(caller.credential, player.run.definitions, None, patterns=tuple(agent.tools))
+    kit = await player.runtime.kit(caller, question)
+    return await AgentLoop(player, scope, agent, kit.tools).play(
+        instructions, messages, options, agent.memory.shortTerm
+    )

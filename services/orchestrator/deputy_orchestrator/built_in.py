@@ -1,14 +1,41 @@
-"""The workflows that need no definitions."""
+"""The workflows that need no workflow file."""
 
-from deputy.messages.runs import ASSISTANT, LEARN, REMEMBER, TITLE
+from typing import cast
+
+import msgspec
+
+from deputy.agents.personas import Agent
+from deputy.faults import Json
+from deputy.messages.runs import ASSISTANT, BUILDER, CALL, LEARN, REMEMBER, TITLE
+from deputy.workflows.library import Library
+from deputy.workflows.node import Node
+from deputy.workflows.scope import Scope
 from deputy.workflows.workflow import Workflow
-from deputy_orchestrator.assistant import Assistant
 from deputy_orchestrator.memory.upkeep import Learn, Remember
+from deputy_orchestrator.personas import persona
+from deputy_orchestrator.player import Player
 from deputy_orchestrator.titles import Title
 
-BUILT_IN = {
-    ASSISTANT: Workflow(ASSISTANT, [Assistant(tools=["*"])]),
+
+class Call(Node, named=""):
+    """One tool call through the gate. It answers with `{text, isError}`."""
+
+    async def run(self, scope: Scope) -> str:
+        asked = msgspec.json.decode(cast(Player, scope.host).run.request.options, type=Json)
+        result = await scope.host.call_tool(scope, asked["tool"], asked["arguments"])
+        return msgspec.json.encode({"text": result.text, "isError": result.is_error}).decode()
+
+
+_OWN = {
     TITLE: Workflow(TITLE, [Title()]),
     LEARN: Workflow(LEARN, [Learn()]),
     REMEMBER: Workflow(REMEMBER, [Remember()]),
+    CALL: Workflow(CALL, [Call()]),
 }
+
+
+def built_in(name: str, library: Library) -> Workflow | None:
+    """One of Deputy's own, or an agent, which hides a profile of the same name."""
+    if agent := library.declared.get(Agent, name):
+        return persona(name, agent.model.endpoint or "")
+    return persona(name, "") if name in (ASSISTANT, BUILDER) else _OWN.get(name)

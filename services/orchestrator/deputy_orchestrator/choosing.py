@@ -11,7 +11,7 @@ from deputy.workflows.survey import answering_model
 from deputy.workflows.templates import Template
 from deputy.workflows.variables import category_variables
 from deputy.workflows.workflow import Workflow
-from deputy_orchestrator.built_in import BUILT_IN
+from deputy_orchestrator.built_in import built_in
 from deputy_orchestrator.player import Player
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -21,7 +21,9 @@ _SIDE_TASK_TOKENS = 1024
 
 async def play_model(player: Player, name: str, library: Library, frame: Frame) -> object:
     is_side_task = player.run.request.is_side_task
-    if not (workflow := BUILT_IN.get(name)):
+    if workflow := built_in(name, library):
+        frame.context = replace(frame.context, shelf=library.home)
+    else:
         profile, _, flow = name.partition(":")
         shelf = library.shelf(profile)
         frame.context = replace(frame.context, shelf=shelf)

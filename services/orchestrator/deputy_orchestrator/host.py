@@ -16,7 +16,7 @@ from deputy.messages.toolrunner import RunStep
 from deputy.workflows.nodes.agents import Agent
 from deputy.workflows.nodes.models import Generation
 from deputy.workflows.scope import Context, Scope
-from deputy_orchestrator import agent, choosing
+from deputy_orchestrator import agent, choosing, tools
 from deputy_orchestrator.endpoints import chat_turns
 from deputy_orchestrator.journal import Outcome
 from deputy_orchestrator.offers import offer_to
@@ -43,14 +43,7 @@ class Host(Player):
         return await agent.converse(self, scope, node, instructions, prompt)
 
     async def call_tool(self, scope: Scope, name: str, arguments: Json) -> ToolResult:
-        run, step = self.run, scope.next_step()
-        if not isinstance(made := run.recall(step), AssistantMessage):
-            call = ToolCall(f"call_{run.order.run}_{step}", name, msgspec.json.encode(arguments).decode())
-            run.journal.note(step, made := AssistantMessage(calls=(call,)), aside=True)
-        await run.call_tools([*made.calls], aside=True)
-        result = run.recall(made.calls[0].id)
-        assert isinstance(result, ToolResult)
-        return result
+        return await tools.call_tool(self, scope, name, msgspec.json.encode(arguments).decode())
 
     async def perform(
         self, scope: Scope, operation: str, arguments: Json, *, effect: bool, seconds: float = 0
@@ -58,7 +51,7 @@ class Host(Player):
         run, step = self.run, scope.next_step()
         if not isinstance(outcome := run.recall(step), Outcome):
             text = msgspec.json.encode(arguments).decode()
-            question = RunStep(run.origin, f"call_{run.order.run}_{step}", operation, text, run.definitions)
+            question = RunStep(run.origin, f"call_{run.order.run}_{step}", operation, text)
             ask = partial(run.bus.ask, question, patience=PATIENCE + 2 * seconds, takes=seconds)
             try:
                 if effect:

@@ -26,6 +26,7 @@ async def start(service: Service) -> None:
 
     upkeep.repeat(speaker.send_when_due, 0)
     service.cleanup.push_async_callback(endpoints.close)
+    service.cleanup.push_async_callback(runtime.backends.close)
     service.cleanup.push_async_callback(upkeep.stop)
     service.cleanup.push_async_callback(speaker.send_due)
     await bus.listen(ListenerLeft, worker.hear)

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 
+from deputy.agents.personas import Agent
 from deputy.chat import Usage
 from deputy.faults import Fault, Problem
 from deputy.identity import Caller, Tier
+from deputy.messages.agents import ListAgents
 from deputy.messages.audit import Audited, Log, Spend, entry_by
 from deputy.messages.runs import ASSISTANT, Embed, Embedded, GetOffer, Model, Offer
 from deputy.messages.toolrunner import GetPrincipal
@@ -51,10 +53,24 @@ async def offer_to(caller: Caller, library: Library, runtime: Runtime) -> Offer:
             refusal = lacks if allowed else REFUSED
             models.append(Model(name, is_listed, refusal, _context(shelf, workflow), is_keyed))
     is_set_up = runtime.endpoints.default is not None
-    if caller.tier >= Tier.REGULAR:
-        models.append(Model(ASSISTANT, is_set_up or not models, None if is_set_up else NOT_CONFIGURED))
+    for name, refusal in (await _agents(caller, library, runtime)).items():
+        declared = library.declared.get(Agent, name)
+        has_model = is_set_up or bool(declared and (declared.model.endpoint or declared.model.model))
+        is_listed = not refusal and (has_model or (name == ASSISTANT and not models))
+        models.append(Model(name, is_listed, refusal or (None if has_model else NOT_CONFIGURED)))
     embedders = [*await _embedders(caller, library, runtime)]
     return Offer({model.name.lower(): model for model in models}, library.profiles, embedders)
+
+
+async def _agents(caller: Caller, library: Library, runtime: Runtime) -> dict[str, Problem | None]:
+    if caller.tier < Tier.REGULAR:
+        return {}
+    if caller.only_delegates or caller.credential.is_guest:  # a list for nobody in particular
+        declared = (
+            a.name for a in library.declared.all(Agent) if a.active and not (a.access or a.permissions)
+        )
+        return dict.fromkeys([ASSISTANT, *declared])
+    return await runtime.bus.ask(ListAgents(caller.credential))
 
 
 async def may_use(caller: Caller, access: list[str] | None, runtime: Runtime) -> bool:

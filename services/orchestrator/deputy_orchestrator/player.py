@@ -35,6 +35,7 @@ class Player:
         self.run = run
         self.runtime = runtime
         self.memory = MemoryAccess(run, runtime)
+        self.token_limit = runtime.settings.run_tokens, "DEPUTY_RUN_TOKENS"
         self.ending = Ending()
         self.streams = bool(run.order.listener and run.order.listener.live)
         self._has_spoken = False
@@ -76,9 +77,9 @@ class Player:
     ) -> AssistantMessage:
         run, name = self.run, scope.next_step()
         if not isinstance(reply := run.recall(name), AssistantMessage):
-            spent, limit = run.journal.usage, self.runtime.settings.run_tokens
+            spent, (limit, setting) = run.journal.usage, self.token_limit
             if spent.input + spent.output >= limit:
-                raise Fault.of(over_budget(f"{limit} tokens", "DEPUTY_RUN_TOKENS"))
+                raise Fault.of(over_budget(f"{limit} tokens", setting))
             prefix = f"call_{run.order.run}" + (f"_{name}" if unique_calls else "")
             reply = await run.ask_model(write, prefix, scope.floor if speaks else None)
             run.journal.note(name, reply, aside=not speaks)

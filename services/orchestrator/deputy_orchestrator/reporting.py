@@ -82,7 +82,7 @@ def _event(run: Run, finished: Finish, position: int, action: str) -> Audited:
         f"{order.run}.{position}",
         order.caller,
         run.content_key,
-        {"outcome": _outcome(ending), "error": ending.problem},
+        {"outcome": _outcome(ending), "error": ending.problem} | run.about,
         log=Log.TURNS,
         action=action,
         resource=run.workflow,

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -83,6 +83,8 @@ class Run:
             order.caller.definitions,
             time_of(order.run),
         )
+        self.origin = replace(self.origin, definitions=self.definitions)
+        self.about: dict[str, object] = {}  # for the log
         self.asked = self.request  # which stays as it came
         self.inherited: dict[str, Step] = {}  # from the run that was held
         self.version = 0  # of the directory, after this run's last call
@@ -98,7 +100,7 @@ class Run:
     def go_on_from(self, held: Checkpoint) -> None:
         self.request, self.inherited = held.request, held.steps
         self.workflow, self.definitions, self.began = held.workflow, held.definitions, held.began
-        self.origin = replace(self.origin, workflow=held.workflow)
+        self.origin = replace(self.origin, workflow=held.workflow, definitions=held.definitions)
 
     def recall(self, name: str) -> Step | None:
         return self.journal.steps.get(name) or self.journal.asides.get(name) or self.inherited.get(name)
@@ -175,11 +177,11 @@ class Run:
             self.draft = None
         return reply
 
-    async def call_tools(self, calls: list[ToolCall], *, aside: bool) -> None:
+    async def call_tools(self, calls: list[ToolCall], *, aside: bool, withheld: Sequence[str] = ()) -> None:
         """Afterwards each call has a result. If the gate makes a plan of some, the turn is over."""
         while missing := [call for call in calls if not self.recall(call.id)]:
             await self.save_if_needed()
-            ran = await self.bus.ask(RunCalls(self.origin, missing))
+            ran = await self.bus.ask(RunCalls(self.origin, missing, [*withheld]))
             self.version = ran.version
             for result in ran.results:
                 self.journal.note(result.call_id, result, aside=aside)
@@ -188,7 +190,11 @@ class Run:
                 steps = self.inherited | self.journal.asides | self.journal.steps
                 checkpoint = Checkpoint(self.request, steps, self.workflow, self.definitions, self.began)
                 if plan := await self.bus.ask(
-                    HoldCalls(self.origin, held, self.content_key.seal(checkpoint))
+                    HoldCalls(
+                        self.origin,
+                        [call for call in held if call.id not in withheld],
+                        self.content_key.seal(checkpoint),
+                    )
                 ):
                     self.notify("plan", notices.confirmation(plan))
                     raise TurnOver(Ending(plan=plan))

@@ -19,7 +19,7 @@ from deputy.workflows.config import Profile
 from deputy.workflows.library import Shelf
 from deputy.workflows.scope import Context, Floor, Frame
 from deputy_orchestrator import intake, notices
-from deputy_orchestrator.built_in import BUILT_IN
+from deputy_orchestrator.built_in import built_in
 from deputy_orchestrator.choosing import play_model
 from deputy_orchestrator.host import Host
 from deputy_orchestrator.player import over_budget
@@ -82,7 +82,7 @@ async def _take_turn(run: Run, conversation: int, limit: int) -> None:
 async def _play(run: Run, runtime: Runtime) -> Ending:
     request, host = run.request, Host(run, runtime)
     library = await runtime.libraries.get((run.order.caller.environment, run.definitions))
-    is_built_in = run.workflow in BUILT_IN
+    is_built_in = built_in(run.workflow, library) is not None
     shelf = (
         Shelf(library, "", "", _NO_PROFILE) if is_built_in else library.shelf(run.workflow.partition(":")[0])
     )

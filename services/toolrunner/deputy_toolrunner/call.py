@@ -12,6 +12,7 @@ from deputy.messages.audit import Audited, Log, audited
 from deputy.messages.toolrunner import Origin
 from deputy.redaction import MASK, redact_json
 from deputy.sealing import Key
+from deputy_toolrunner.agents.toolbox import Toolbox
 from deputy_toolrunner.ledger import Outcome
 from deputy_toolrunner.operation import OPERATIONS, Context, Effect, Operation
 
@@ -36,21 +37,23 @@ class Call:
     origin: Origin | None = None  # set when a model made the call
     app: str | None = None
     is_step: bool = False  # an author wrote it as a node of the origin's workflow
+    toolbox: Toolbox | None = None  # for the tools that definitions declare
+    is_withheld: bool = False
 
     @staticmethod
-    def by_model(call: ToolCall, origin: Origin) -> "Call":
-        return Call(call.id, call.name, call.arguments, origin.ip, origin)
+    def by_model(call: ToolCall, origin: Origin, toolbox: Toolbox) -> "Call":
+        return Call(call.id, call.name, call.arguments, origin.ip, origin, toolbox=toolbox)
 
     @property
     def operation(self) -> Operation | None:
-        found = OPERATIONS.get(self.name)
+        found = (self.toolbox or OPERATIONS).get(self.name)
         if found and (found.is_step or self.is_step):
             return found if found.is_step and self.is_step else None
         return found if found and (found.is_tool or not self.origin) else None
 
     @property
     def writes(self) -> bool:
-        return self.operation is not None and self.operation.effect is Effect.WRITE
+        return self.operation is not None and self.operation.effect is Effect.WRITE and not self.is_withheld
 
     @property
     def asked(self) -> bytes:
@@ -59,12 +62,16 @@ class Call:
     async def invoke(self, context: Context) -> Result:
         if not (operation := self.operation):
             raise Fault(404, "ERR_TOOL_NOT_FOUND", f"There is no tool called {self.name[:100]!r}.")
+        if self.is_withheld:
+            context.require(operation.needs)  # the better reason, if it applies
+            raise Fault(404, "ERR_TOOL_NOT_FOUND", f"You have no tool called {self.name!r} here.")
         try:
             given = msgspec.json.decode(self.arguments.strip() or "{}", type=Json)
         except (msgspec.DecodeError, RecursionError) as error:
             raise bad_argument(None, f"The arguments of a call must be one JSON object ({error}).") from None
         context.secret = self.origin.secret if self.origin else b""
         context.by_model = self.origin is not None and not self.is_step
+        context.agent = self.origin.workflow if self.origin else None
         try:
             data = await operation.invoke(
                 _from_model(given, operation) if context.by_model else given, context
@@ -107,13 +114,16 @@ class Call:
 
 def _from_model(given: Json, operation: Operation) -> Json:
     """Models send null for "not given", and numbers for text. An unknown argument is an error."""
-    offered = operation.schema["properties"]
+    offered = operation.schema.get("properties", {})
     cleaned = {}
     for name, value in given.items():
         if value is None:
             continue
+        if name not in offered and operation.schema.get("additionalProperties"):
+            cleaned[name] = value
+            continue
         if name not in offered:
             raise bad_argument(name[:100], f"no such argument; {operation.name} takes {', '.join(offered)}")
         is_number = type(value) in (int, float)
-        cleaned[name] = str(value) if is_number and offered[name]["type"] == "string" else value
+        cleaned[name] = str(value) if is_number and offered[name].get("type") == "string" else value
     return cleaned

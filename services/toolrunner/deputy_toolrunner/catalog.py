@@ -1,10 +1,8 @@
-"""Every operation, as routes for the gateway and tools for the orchestrator."""
+"""Every operation, as routes for the gateway."""
 
 import importlib
 
-import msgspec
-
-from deputy.messages.toolrunner import Catalog, Endpoint, Tool
+from deputy.messages.toolrunner import Catalog, Endpoint
 from deputy_toolrunner.operation import OPERATIONS
 
 _FEATURES = (
@@ -26,6 +24,8 @@ _FEATURES = (
     "identity.api_keys",
     "identity.environments",
     "definitions.applying",
+    "definitions.metadata",
+    "agents.flows",
     "files.files",
     "outside.steps",
     "gate.pending_actions",
@@ -36,16 +36,5 @@ _FEATURES = (
 def build_catalog() -> Catalog:
     for feature in _FEATURES:
         importlib.import_module(f"deputy_toolrunner.{feature}")
-    # A fixed order, with each tier's tools leading the next one's, lets models reuse their prompt cache.
     operations = sorted(OPERATIONS.values(), key=lambda op: (op.needs, op.name))
-    endpoints = [Endpoint(op.name, verb, op.path, op.needs) for op in operations for verb in op.methods]
-    tools = [
-        Tool(
-            op.name,
-            op.needs,
-            msgspec.json.encode({"name": op.name, "description": op.description, "parameters": op.schema}),
-        )
-        for op in operations
-        if op.is_tool
-    ]
-    return Catalog(endpoints, tools)
+    return Catalog([Endpoint(op.name, verb, op.path, op.needs) for op in operations for verb in op.methods])

@@ -10,10 +10,12 @@ from deputy.cache import Cache
 from deputy.chat import ToolResult
 from deputy.faults import ERASED, Fault, Unavailable
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
-from deputy.messages.toolrunner import Perform, Performed, Ran, RunCalls, RunStep
+from deputy.messages.toolrunner import Origin, Perform, Performed, Ran, RunCalls, RunStep
 from deputy.sealing import Key, new_key
 from deputy.telemetry import tool_span
+from deputy_toolrunner.agents.toolbox import pinned_toolbox, toolbox_of
 from deputy_toolrunner.call import Call, Result
+from deputy_toolrunner.definitions.rows import settle_definitions
 from deputy_toolrunner.definitions.store import digest_in_force
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.gate.risk import is_risky
@@ -21,6 +23,7 @@ from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, LedgerMismatch, Outcome, Transaction
 from deputy_toolrunner.operation import Context
+from deputy_toolrunner.rights import rights_of
 
 MAX_RESULT_BYTES = 200_000
 RESEND_SECONDS = 120  # how long a new secret is kept in case its reply was lost
@@ -42,13 +45,20 @@ class Executor:
 
     async def _look_up(self, credential: Credential) -> Caller:
         database, environment = self._ledger.database, credential.environment
-        caller = await identify(Directory(database, environment), credential)
-        return replace(caller, definitions=await digest_in_force(database, environment))
+        directory = Directory(database, environment)
+        caller = await identify(directory, credential)
+        rights = await rights_of(caller, directory)
+        return replace(caller, definitions=await digest_in_force(database, environment), rights=rights.digest)
+
+    async def in_run(self, origin: Origin) -> Caller:
+        """With the rights that they have now, and the definitions that the run began with."""
+        return replace(await self.identify(origin.credential), definitions=origin.definitions)
 
     async def perform(self, request: Perform) -> Performed:
         call = Call(request.id, request.operation, request.arguments, request.ip)
         credential = request.credential
         caller = await self.identify(credential) if credential else Caller.anonymous(DEFAULT_ENVIRONMENT)
+        call.toolbox = await toolbox_of(self._ledger, caller) if not call.operation else None
         outcome = await self._execute(call, caller)
         if outcome.problem:
             raise Fault.of(outcome.problem)
@@ -57,11 +67,14 @@ class Executor:
     async def run_calls(self, request: RunCalls) -> Ran:
         """Neighbouring reads run together. Writes run one by one, in the order given."""
         origin = request.origin
-        calls = [Call.by_model(call, origin) for call in request.calls]
+        toolbox = await pinned_toolbox(self._ledger, origin)
+        calls = [Call.by_model(call, origin, toolbox) for call in request.calls]
+        for call in calls:
+            call.is_withheld = call.id in request.withheld
         results: list[ToolResult] = []
         try:
             for writes, group in groupby(calls, lambda call: call.writes):
-                caller = await self.identify(origin.credential)
+                caller = await self.in_run(origin)
                 if writes:
                     for call in group:
                         results.append(await self._run_tool(call, caller))
@@ -74,7 +87,7 @@ class Executor:
     async def run_step(self, request: RunStep) -> bytes:
         origin = request.origin
         call = Call(request.id, request.operation, request.arguments, origin.ip, origin, is_step=True)
-        caller = replace(await self.identify(origin.credential), definitions=request.definitions)
+        caller = await self.in_run(origin)
         with tool_span(call.name if call.operation else "unknown"):
             outcome = await self._execute(call, caller)
         if outcome.problem:
@@ -138,8 +151,17 @@ class Executor:
 async def apply(transaction: Transaction, call: Call, credential: Credential) -> tuple[Result, list[Change]]:
     """Makes the call's changes, with the caller's rights as they stand inside the transaction."""
     directory = transaction.directory()
-    caller = await identify(directory, credential)
-    result = await call.invoke(Context(call.id, caller, directory, transaction.ledger, call.ip))
+    ledger, origin = transaction.ledger, call.origin
+    digest = origin.definitions if origin else await digest_in_force(ledger.database, transaction.environment)
+    context = Context(
+        call.id,
+        replace(await identify(directory, credential), definitions=digest),
+        directory,
+        ledger,
+        call.ip,
+    )
+    result = await call.invoke(context)
+    await settle_definitions(context)
     return result, directory.changes
 
 

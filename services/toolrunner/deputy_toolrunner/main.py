@@ -1,7 +1,9 @@
 from functools import partial
 
+from deputy.faults import Problem
 from deputy.identity import Caller
 from deputy.messages import toolrunner as messages
+from deputy.messages.agents import GetKit, Kit, ListAgents
 from deputy.messages.privacy import ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.sealing import Keyring
@@ -10,8 +12,10 @@ from deputy.settings import ToolrunnerSettings
 from deputy.tasks import Tasks
 from deputy.workflows.snapshot import Snapshot
 from deputy_toolrunner import outbox
+from deputy_toolrunner.agents import kits
 from deputy_toolrunner.catalog import build_catalog
 from deputy_toolrunner.definitions import store
+from deputy_toolrunner.definitions.applying import set_from_host
 from deputy_toolrunner.executor import Executor
 from deputy_toolrunner.gate.deciding import expire_overdue, resume
 from deputy_toolrunner.gate.holding import hold
@@ -51,8 +55,16 @@ async def start(service: Service) -> None:
     async def get_definitions(request: messages.GetDefinitions) -> Snapshot:
         return await store.load(ledger, request.environment, request.digest)
 
+    async def list_agents(request: ListAgents) -> dict[str, Problem | None]:
+        return await kits.list_agents(ledger, await executor.identify(request.credential))
+
+    async def get_kit(request: GetKit) -> Kit:
+        return await kits.get_kit(ledger, request, await executor.identify(request.credential))
+
+    await bus.serve(ListAgents, patient(list_agents))
+    await bus.serve(GetKit, patient(get_kit))
     await bus.serve(messages.GetDefinitions, patient(get_definitions))
-    await bus.serve(messages.SetDefinitions, patient(partial(store.set_from_host, ledger)))
+    await bus.serve(messages.SetDefinitions, patient(partial(set_from_host, ledger)))
     await bus.serve(messages.GetCatalog, get_catalog)
     await bus.serve(messages.LendKey, patient(lend_key))
     await bus.serve(messages.Identify, patient(identify))

@@ -49,4 +49,8 @@ async def _add_erasures(database: Database) -> None:
     await database.keys.create_index("master")
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _index_files, _add_erasures]
+async def _index_declarations(database: Database) -> None:
+    await database.declarations.create_index(["env", "id"], unique=True)
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _index_files, _add_erasures, _index_declarations]

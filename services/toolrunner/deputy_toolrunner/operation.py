@@ -7,19 +7,26 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any, get_type_hints
 
+import msgspec
+from jsonschema import Draft202012Validator, FormatChecker
+from jsonschema.exceptions import best_match
 from pydantic import ValidationError
+from referencing import Registry
 
-from deputy.faults import Fault, Json, bad_credential, denied
+from deputy.faults import Fault, Json, bad_argument, bad_credential, denied
 from deputy.identity import Caller, Tier
+from deputy.messages.agents import Tool
 from deputy_toolrunner.arguments import Arguments
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.ledger import Ledger, Transaction
+from deputy_toolrunner.rights import Rights, rights_of
 
 
 class Effect(Enum):
     READ = auto()
     WRITE = auto()  # runs in a ledger transaction, once
     OWN = auto()  # changes something, and itself sees to it that repeating is harmless
+    OUTSIDE = auto()  # leaves Deputy, so it has no preview and happens at most once
 
 
 @dataclass
@@ -34,6 +41,13 @@ class Context:
     by_model: bool = False
     secret: bytes = b""  # of the API key that the calling run's content belongs to
     app: str | None = None  # the application acted on, for the log
+    agent: str | None = None  # the agent or workflow whose call this is
+    _rights: Rights | None = None
+
+    async def rights(self) -> Rights:
+        """As they stand now."""
+        self._rights = self._rights or await rights_of(self.caller, self.directory)
+        return self._rights
 
     @property
     def transaction(self) -> Transaction:
@@ -68,9 +82,26 @@ class Operation:
     effect: Effect
     is_tool: bool
     is_logged: bool  # when called through its route; a tool call always is
-    arguments: type[Arguments]
+    arguments: type[Arguments] | Json  # for a declared one, a JSON Schema: its handler gets a dict
     handler: Handler
     hides: tuple[str, ...] = ()  # arguments that the log leaves out, besides those named as secrets
+    permissions: tuple[str, ...] = ()  # all are needed, besides the tier
+    is_usable: Callable[[Rights], bool] | None = None  # false hides it from a model; its handler still checks
+    confirmation: bool | None = None  # whether a run's call is held; none leaves it to what the call does
+    needs_approver: bool = False  # if held, it waits for a holder of ai:approve and not for the requester
+    skill: str | None = "access_control"  # the built-in one that has it
+    object: str | None = None  # the one that it works on, if it is an action
+    flow: str | None = None
+
+    def is_open_to(self, rights: Rights) -> bool:
+        is_permitted = rights.caller.tier >= self.needs and not rights.lacking(self.permissions)
+        return is_permitted and (not self.is_usable or self.is_usable(rights))
+
+    @cached_property
+    def tool(self) -> Tool:
+        definition = {"name": self.name, "description": self.description, "parameters": self.schema}
+        only_reads = self.effect is Effect.READ and not self.flow
+        return Tool(self.name, msgspec.json.encode(definition), self.flow, only_reads)
 
     @property
     def is_step(self) -> bool:
@@ -79,6 +110,8 @@ class Operation:
     @cached_property
     def schema(self) -> Json:
         """Only what a model needs, since it is part of every prompt."""
+        if isinstance(self.arguments, dict):
+            return self.arguments
         full = self.arguments.model_json_schema()
         properties = {name: _essentials(field) for name, field in full["properties"].items()}
         return {"type": "object", "properties": properties, "required": full.get("required", [])}
@@ -86,6 +119,10 @@ class Operation:
     async def invoke(self, given: Json, context: Context) -> Json:
         """The one path for people and models alike."""
         context.require(self.needs)
+        if self.permissions and (missing := (await context.rights()).lacking(self.permissions)):
+            raise denied("ERR_NEED_PERMISSION", f"This needs the permission {missing!r}.")
+        if isinstance(self.arguments, dict):
+            return await self.handler(checked(given, self.arguments), context)
         try:
             arguments = self.arguments.model_validate(given)
         except ValidationError as invalid:
@@ -104,14 +141,14 @@ def operation(
     tool: bool = False,
     logged: bool = True,
     name: str = "",
-    hides: tuple[str, ...] = (),
+    **more: Any,
 ) -> Callable[[Handler], Handler]:
     def declare(handler: Handler) -> Handler:
         *methods, path = route.split()
         called, description = name or handler.__name__, " ".join((inspect.getdoc(handler) or "").split())
         arguments = next(iter(get_type_hints(handler).values()))
         OPERATIONS[called] = Operation(
-            called, description, tuple(methods), path, needs, effect, tool, logged, arguments, handler, hides
+            called, description, tuple(methods), path, needs, effect, tool, logged, arguments, handler, **more
         )
         return handler
 
@@ -121,6 +158,29 @@ def operation(
 def step(effect: Effect, *, hides: tuple[str, ...] = ()) -> Callable[[Handler], Handler]:
     """One that only a workflow's node can call, for whoever may run that workflow. It has no route."""
     return operation("workflow", Tier.GUEST, effect, hides=hides)
+
+
+def declared_tool(
+    name: str, about: str, effect: Effect, schema: Json, handler: Handler, **more: Any
+) -> Operation:
+    """One that a definition makes."""
+    route, is_tool = (("POST",), f"/api/v1/tools/{name}"), more.pop("is_tool", True)
+    return Operation(
+        name, about, *route, Tier.REGULAR, effect, is_tool, True, schema, handler, skill=None, **more
+    )
+
+
+def checked(given: Json, schema: Json) -> Json:
+    """With its defaults filled in."""
+    defaults = {
+        name: p["default"]
+        for name, p in schema.get("properties", {}).items()
+        if isinstance(p, dict) and "default" in p
+    }
+    validator = Draft202012Validator(schema, registry=Registry(), format_checker=FormatChecker())
+    if error := best_match(validator.iter_errors(given := defaults | given)):
+        raise bad_argument(".".join(map(str, error.absolute_path)) or None, error.message[-300:])
+    return given
 
 
 def _essentials(field: Json) -> Json:

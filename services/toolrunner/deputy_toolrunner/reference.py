@@ -27,11 +27,12 @@ def _feature(operation: Operation) -> str:
 
 
 def _row(operation: Operation) -> str:
+    assert not isinstance(operation.arguments, dict)  # declared tools are not on this page
     fields = operation.arguments.model_fields
     cells = (
         f"`{' or '.join(operation.methods)} {operation.path}`",
         f"`{operation.name}`" if operation.is_tool else "",
-        operation.needs.name.lower(),
+        " with ".join((operation.needs.name.lower(), *(f"`{name}`" for name in operation.permissions))),
         ", ".join(f"**{name}**" if field.is_required() else name for name, field in fields.items()),
         operation.description,
     )

@@ -108,9 +108,19 @@ CREDENTIALS = Table(
     optional=("name", "expiresAt", "appID", "delegates"),
     private=("digest", "stamp", "expires"),
 )
+DECLARATIONS = Table(
+    "declarations",
+    "definition",
+    key=("id",),  # KIND/NAME
+    required=("body", "version"),
+    # The folder's file and a digest of what it last said; whether the deployment's operator wrote it.
+    optional=("file", "fromFile", "trusted"),
+    guarded=("body",),
+    keeper=Tier.SUPER,
+)
 
 IN_APP = (ROLES, PERMISSIONS, RESOURCES, CATEGORIES, USER_ROLES)
-TABLES = {table.name: table for table in (APPLICATIONS, USERS, CREDENTIALS, *IN_APP)}
+TABLES = {table.name: table for table in (APPLICATIONS, USERS, CREDENTIALS, DECLARATIONS, *IN_APP)}
 
 # A table, its field, and the table whose ids that field holds.
 REFERENCES = (

@@ -10,9 +10,11 @@ from deputy.messages.base import Message, Question
 from deputy.messages.toolrunner import Plan
 
 ASSISTANT = "assistant"
+BUILDER = "builder"
 OWN = "deputy."  # starts the names of Deputy's own workflows, which are not offered as models
 TITLE = f"{OWN}title"
 LEARN = f"{OWN}learn"
+CALL = f"{OWN}call"  # one tool call from outside a chat. Its options are {tool, arguments}
 REMEMBER = f"{OWN}remember"
 
 
@@ -24,6 +26,8 @@ class Request(Struct, frozen=True, omit_defaults=True):
     resumes: Decision | str | None = None  # a plan to decide, or the id of a decided one
     discussion: str = ""
     secret: bytes = b""  # from the caller's API key, for content that only that key may open
+    context: bytes = b"{}"  # JSON: the app, object and record that the user is looking at
+    skill: str | None = None  # the one skill of the agent's to use
     is_prompt: bool = False  # it came as one text to complete, not as a chat
     is_side_task: bool = False  # a front end's own, such as a title: it gets one plain model call
 

@@ -69,15 +69,8 @@ class Endpoint(Struct, frozen=True):
     needs: Tier
 
 
-class Tool(Struct, frozen=True):
-    name: str
-    tier: Tier
-    definition: bytes  # JSON: {name, description, parameters}
-
-
 class Catalog(Struct, frozen=True):
     endpoints: list[Endpoint]
-    tools: list[Tool]
 
 
 class GetCatalog(Question[Catalog], frozen=True):
@@ -109,6 +102,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     workflow: str
     ip: str
     conversation: int | None = None
+    definitions: str = ""  # the digest of those that the run plays
     secret: bytes = b""  # the run's, which is never stored
 
 
@@ -124,6 +118,7 @@ class RunCalls(Question[Ran], frozen=True):
 
     origin: Origin
     calls: list[ToolCall]
+    withheld: list[str] = []  # the ids of those whose tool the model was not offered: refused, and logged
 
 
 class RunStep(Question[bytes], frozen=True):
@@ -135,7 +130,6 @@ class RunStep(Question[bytes], frozen=True):
     id: str  # the same in every replay
     operation: str
     arguments: str  # JSON
-    definitions: str  # the digest of those that the run plays
 
 
 class GetDefinitions(Question[Snapshot], frozen=True):

@@ -9,8 +9,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from deputy.agents.check import check_declarations
+from deputy.agents.flows import Flow
+from deputy.agents.personas import Agent
 from deputy.faults import Json
-from deputy.workflows.config import ApiType, Category, Config, Endpoint, McpServer, Profile, PromptTemplate
+from deputy.workflows.config import (
+    ApiType,
+    Category,
+    Config,
+    Endpoint,
+    McpServer,
+    Profile,
+    PromptTemplate,
+    unknown_keys,
+)
 from deputy.workflows.findings import Finding, Invalid, suggestion
 from deputy.workflows.folder import fold
 from deputy.workflows.library import Library, Shelf
@@ -55,6 +67,7 @@ def _in_force(library: Library) -> "Checker":
     with checker.at("", ""):
         for name in library.profiles:
             checker.profile(name)
+        checker.declarations()
     return checker
 
 
@@ -91,6 +104,21 @@ class Checker:
                     self._keys(path, "", self._library.read(kinds[top], path))
                 elif "/" in path and (hint := suggestion(top, [*KINDS, "Workflows"])) and top not in kinds:
                     self._warn(path, "", f"Nothing reads this folder.{hint}")
+
+    def declarations(self) -> None:
+        findings, sound = check_declarations(self._library.folder)
+        self.found.update(findings)
+        shelf = self._library.home
+        for file, declaration in sound:
+            if isinstance(declaration, Flow):
+                workflow = Workflow(file, declaration.workflow.nodes)
+                self._use(Use(shelf, workflow, dict.fromkeys(value.name for value in declaration.inputs)), [])
+                for position, node in enumerate(workflow.nodes):
+                    unknown = unknown_keys(node, f"nodes[{position}].")
+                    self.found.update(Finding(file, key, "This key is unknown.") for key, _ in unknown)
+            elif isinstance(declaration, Agent) and declaration.model.endpoint:
+                with self.at(file, "model.endpoint"):
+                    shelf.endpoint(declaration.model.endpoint)
 
     def _workflow_file(self, workflow: Workflow) -> None:
         """One that nothing runs yet is checked for the profile whose folder it is in."""

@@ -1,5 +1,6 @@
 """Every kind of file in a definitions folder but workflows. Fields are spelt as the files spell them."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
@@ -265,3 +266,13 @@ class McpServer(Config):
         if self.transport != "stdio" and not self.url.lower().startswith(("http://", "https://")):
             raise ValueError("needs a url that starts with http:// or https://")
         return self
+
+
+def unknown_keys(config: object, within: str = "") -> Iterator[tuple[str, Config]]:
+    """Each one's path, with the object that holds it."""
+    if isinstance(config, Config):
+        for key in sorted((config.model_extra or {}).keys() - config.inert):
+            yield within + key, config
+    if isinstance(config, Config | dict):
+        for name, inner in (config if isinstance(config, dict) else vars(config)).items():
+            yield from unknown_keys(inner, f"{within}{name}.")

@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
+from deputy.agents.declarations import Declarations
 from deputy.cache import Cache
 from deputy.faults import Json
 from deputy.workflows.config import (
@@ -58,6 +59,7 @@ class Library:
         self.snapshot = snapshot
         self.own_addresses = {ITSELF, *map(_plainly, own_urls)}
         self.folder = Folder(snapshot.files)
+        self.declared = Declarations(snapshot.declared)
 
     @property
     def all_profiles(self) -> list[str]:
@@ -78,6 +80,11 @@ class Library:
             return Shelf(self, name, "", Profile(allowSharedWorkflows=True))
         path = self.folder.find("profile", name, "Users")
         return Shelf(self, name, path, self.read(Profile, path))
+
+    @cached_property
+    def home(self) -> "Shelf":
+        """Where agents and flows find endpoints: the first profile's."""
+        return self.shelf(self.profiles[0]) if self.profiles else Shelf(self, IMPLICIT_PROFILE, "", Profile())
 
     def read(self, kind: type[T], path: str) -> T:
         return cast(T, self._read(kind, path))

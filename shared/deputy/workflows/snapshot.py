@@ -14,6 +14,8 @@ MAX_BYTES = 20 << 20
 class Snapshot(Struct, frozen=True):
     files: dict[str, bytes]  # by path, with forward slashes
     profiles: tuple[str, ...] = ()  # those chosen on the command line
+    declared: dict[str, str] = {}  # agents, skills and the rest: JSON by KIND/NAME
+    trusted: tuple[str, ...] = ()  # those of them that the deployment's operator wrote
 
     @property
     def digest(self) -> str:

@@ -44,10 +44,10 @@ class Endpoints:
         self._slots = limits.concurrency if limits.concurrency_level == "endpoint" else 0
         self._pool = new_pool()
 
-    async def ask_default(self, prompt: Prompt, draft: Draft) -> None:
-        if not self.default:
+    async def ask_default(self, prompt: Prompt, draft: Draft, instead: Backend | None = None) -> None:
+        if not (backend := instead or self.default):
             raise Fault.of(NOT_CONFIGURED)
-        await self._in_slot(_EVERY_MODEL, self._slots, partial(self.default.write, prompt, draft))
+        await self._in_slot(_EVERY_MODEL, self._slots, partial(backend.write, prompt, draft))
 
     async def write(self, call: Generation, draft: Draft) -> None:
         if not call.node.endpointName:

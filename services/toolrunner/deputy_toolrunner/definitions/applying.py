@@ -1,31 +1,163 @@
+"""Putting a whole folder in force. What was changed through the API stays until its own file changes."""
+
 import asyncio
+import hashlib
+from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import Base64Bytes
 
+from deputy.agents.kinds import Declared, declared_in, kind_of
 from deputy.faults import Fault, Json, bad_argument, denied
-from deputy.identity import DEFAULT_ENVIRONMENT, Tier
+from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Tier
+from deputy.messages.audit import Log, audited
+from deputy.messages.toolrunner import SetDefinitions
 from deputy.workflows.check import blocking
+from deputy.workflows.folder import Folder
 from deputy.workflows.library import Library
 from deputy.workflows.snapshot import MAX_BYTES, Snapshot
 from deputy_toolrunner.arguments import Arguments, Name
-from deputy_toolrunner.definitions import store
+from deputy_toolrunner.definitions import diffs, rows, store
+from deputy_toolrunner.directory import Change
+from deputy_toolrunner.images import save_images
+from deputy_toolrunner.ledger import Ledger, Transaction
 from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.rights import AUTHOR
+from deputy_toolrunner.tables import DECLARATIONS
+
+MAX_LINES = 500
+_INERT = (".md", ".txt")  # notes at the top of a folder, which nothing reads
 
 
 class Definitions(Arguments):
     files: dict[Name, Base64Bytes]
     profiles: list[Name] = []
+    environment: Name | None = None  # another's, for the operator
+    dryRun: bool = False
 
 
-@operation("PUT /api/v1/definitions", Tier.SUPER, Effect.WRITE, hides=("files",))
+class Rehearsed(Exception):
+    def __init__(self, result: Json) -> None:
+        self.result = result
+
+
+@operation("PUT /api/v1/definitions", Tier.REGULAR, Effect.OWN, hides=("files",), permissions=(AUTHOR,))
 async def apply_definitions(args: Definitions, context: Context) -> Json:
-    """Replace the definitions folder, given as base64 by path. For super users of the default environment."""
-    if context.caller.environment != DEFAULT_ENVIRONMENT:  # they can run commands and name secrets
-        raise denied("ERR_NEED_DEFAULT_ENVIRONMENT", "Only the default environment has definitions.")
+    """Replace the definitions folder, given as base64 by path, and say what that changes."""
+    caller, by_operator = context.caller, rows.is_operator(context.caller)
+    if args.environment not in (None, caller.environment) and not by_operator:
+        raise denied("ERR_NEED_OPERATOR", "Only the deployment's operator may define another environment.")
     if sum(map(len, args.files.values())) > MAX_BYTES:
         raise bad_argument("files", f"hold over {MAX_BYTES >> 20} MB")
     snapshot = Snapshot(args.files, tuple(args.profiles))
     if errors := await asyncio.to_thread(blocking, Library(snapshot)):
         raise Fault(422, "ERR_DEFINITION", "\n".join(["Nothing was changed.", *map(str, errors)]))
-    digest = await store.replace(context.transaction, snapshot, "api")
-    return {"digest": digest, "files": sorted(args.files)}
+    environment = args.environment or caller.environment
+    author = caller if environment == caller.environment else Caller.anonymous(environment)
+    return await Installation(context.id, snapshot, author, by_operator, "api", args.dryRun).run(
+        context.ledger
+    )
+
+
+async def set_from_host(ledger: Ledger, request: SetDefinitions) -> None:
+    stored = await ledger.database.environments.find_one({"_id": DEFAULT_ENVIRONMENT}) or {}
+    if request.snapshot or (stored.get("definedBy") == "host" and stored["definitions"]):
+        host = Caller.anonymous(DEFAULT_ENVIRONMENT)
+        await Installation(request.id, request.snapshot or Snapshot({}), host, True, "host").run(ledger)
+
+
+@dataclass
+class Installation:
+    id: str
+    folder: Snapshot
+    author: Caller
+    by_operator: bool
+    by: Literal["host", "api"]
+    is_dry: bool = False
+
+    async def run(self, ledger: Ledger) -> Json:
+        self._declared, _ = await asyncio.to_thread(declared_in, Folder(self.folder.files))
+        try:
+            return await ledger.transact(self.author.environment, self._write)
+        except Rehearsed as rehearsed:
+            return rehearsed.result
+
+    async def _write(self, transaction: Transaction) -> Json:
+        directory, (before, _) = transaction.directory(), await store.in_force(transaction)
+        files = {
+            path: content
+            for path, content in self.folder.files.items()
+            if not kind_of(path) and ("/" in path or not path.lower().endswith(_INERT))
+        }
+        lines = _file_changes(before.files, files)
+        if not self.by_operator and (lines or self.folder.profiles != before.profiles):
+            what = lines[0].partition(" file ")[2] if lines else "The choice of profiles"
+            raise rows.needs_operator(what, "such files can run commands and name secrets")
+        stored = {row["id"]: row for row in await directory.find(DECLARATIONS, {})}
+        changes = (
+            self._change(stored.get(id), self._declared.get(id)) for id in sorted({*stored, *self._declared})
+        )
+        await directory.apply(DECLARATIONS, [change for change in changes if change])
+        for change in directory.changes[:MAX_LINES]:
+            lines += await diffs.describe(change, directory)
+        digest = await rows.settle(
+            transaction, directory, files, self.folder.profiles, self.by_operator, definedBy=self.by
+        )
+        result = {
+            "id": self.id if directory.changes else None,
+            "digest": digest,
+            "changes": lines[:MAX_LINES],
+        }
+        if self.is_dry:
+            raise Rehearsed(result | {"id": None})
+        await save_images(
+            transaction,
+            self.author,
+            directory.changes,
+            call=self.id,
+            operation="apply_definitions",
+            plan=None,
+            step=0,
+        )
+        if self.author.user < 0:  # or it is in the log as the caller's request
+            key, what = await transaction.ledger.keys.get(self.author.scope), "definitions"
+            body = {"digest": digest}
+            transaction.audit(
+                audited(
+                    self.id, self.author, key, body, log=Log.CONSOLE, action="HOST", resource=what, status=200
+                )
+            )
+        return result
+
+    def _change(self, row: Json | None, one: Declared | None) -> Change | None:
+        if one:
+            if (
+                row
+                and row["fromFile"] == _digest(one.body)
+                and (row["trusted"] or not self.by_operator or _is_edited(row))
+            ):
+                return None
+            return rows.change_to(
+                row, one, file=one.file, fromFile=_digest(one.body), trusted=self.by_operator
+            )
+        if row and row["fromFile"]:
+            return Change(
+                DECLARATIONS, row, row | {"file": None, "fromFile": None} if _is_edited(row) else None
+            )
+        return None
+
+
+def _is_edited(row: Json) -> bool:
+    return bool(row["fromFile"] != _digest(row["body"]))
+
+
+def _digest(body: str) -> str:
+    return hashlib.sha256(body.encode()).hexdigest()[:16]
+
+
+def _file_changes(before: dict[str, bytes], after: dict[str, bytes]) -> list[str]:
+    return [
+        f"{'Create' if path not in before else 'Change' if path in after else 'Delete'} file {path}"
+        for path in sorted({*before, *after})
+        if before.get(path) != after.get(path)
+    ]

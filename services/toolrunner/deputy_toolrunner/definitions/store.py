@@ -1,12 +1,9 @@
 """Definitions are stored whole and sealed, under their digest, so a run keeps the ones that it began with."""
 
 from functools import cache, partial
-from typing import Literal
 
-from deputy.faults import Fault
-from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Scope
-from deputy.messages.audit import Log, audited
-from deputy.messages.toolrunner import SetDefinitions
+from deputy.faults import Fault, Json
+from deputy.identity import Caller, Scope
 from deputy.mongo import Blobs, Database
 from deputy.workflows.library import Libraries, Library
 from deputy.workflows.snapshot import Snapshot
@@ -37,11 +34,19 @@ def _libraries(ledger: Ledger) -> Libraries:
     return Libraries(partial(load, ledger))
 
 
-async def replace(transaction: Transaction, snapshot: Snapshot | None, by: Literal["host", "api"]) -> str:
+async def in_force(transaction: Transaction) -> tuple[Snapshot, Json]:
+    """As the transaction sees it, with the environment's row."""
     ledger, environment = transaction.ledger, transaction.environment
-    digest = snapshot.digest if snapshot and snapshot.files else ""
+    row = await ledger.database.environments.find_one({"_id": environment}, session=transaction.session) or {}
+    sealed = await transaction.blobs.get(f"definitions.{row.get('definitions')}")
+    return (await ledger.keys.get(Scope(environment))).open(sealed, Snapshot) if sealed else Snapshot({}), row
+
+
+async def put_in_force(transaction: Transaction, snapshot: Snapshot, **about: str) -> str:
+    ledger, environment = transaction.ledger, transaction.environment
+    digest = snapshot.digest if snapshot.files or snapshot.declared else ""
     before = await ledger.database.environments.find_one_and_update(
-        {"_id": environment}, {"$set": {"definitions": digest, "definedBy": by}}, session=transaction.session
+        {"_id": environment}, {"$set": {"definitions": digest} | about}, session=transaction.session
     )
     if (replaced := before.get("definitions", "")) != digest:
         await transaction.blobs.expire(f"definitions.{replaced}", KEEP_SECONDS)
@@ -49,16 +54,3 @@ async def replace(transaction: Transaction, snapshot: Snapshot | None, by: Liter
             key = await ledger.keys.get(Scope(environment))
             await transaction.blobs.put(f"definitions.{digest}", key.seal(snapshot))
     return digest
-
-
-async def set_from_host(ledger: Ledger, request: SetDefinitions) -> None:
-    host, snapshot = Caller.anonymous(DEFAULT_ENVIRONMENT), request.snapshot
-
-    async def write(transaction: Transaction) -> None:
-        digest, key = await replace(transaction, snapshot, "host"), await ledger.keys.get(host.scope)
-        what = {"action": "HOST", "resource": "definitions", "status": 200}
-        transaction.audit(audited(request.id, host, key, {"digest": digest}, log=Log.CONSOLE, **what))
-
-    stored = await ledger.database.environments.find_one({"_id": DEFAULT_ENVIRONMENT}) or {}
-    if snapshot or (stored.get("definedBy") == "host" and stored["definitions"]):
-        await ledger.transact(DEFAULT_ENVIRONMENT, write)

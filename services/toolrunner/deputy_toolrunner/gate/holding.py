@@ -9,6 +9,7 @@ from deputy.faults import Fault, Problem, Unavailable
 from deputy.identity import Caller
 from deputy.messages.toolrunner import HoldCalls, Plan
 from deputy.redaction import redact_json
+from deputy_toolrunner.agents.toolbox import pinned_toolbox
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.executor import apply, count
@@ -57,7 +58,8 @@ async def refuse(
 async def hold(ledger: Ledger, request: HoldCalls, caller: Caller) -> Plan | None:
     """Nobody is asked about a call that would fail. It is settled with its error instead."""
     origin, plan_id = request.origin, f"pa_{request.calls[0].id.removeprefix('call_')}"
-    calls = [call for given in request.calls if (call := Call.by_model(given, origin)).writes]
+    toolbox = await pinned_toolbox(ledger, origin)
+    calls = [call for given in request.calls if (call := Call.by_model(given, origin, toolbox)).writes]
     preview, failures = await _dry_run(ledger, calls, caller)
     failed = {failure.call.id for failure in failures}
     kept = [call for call in request.calls if call.id in {call.id for call in calls} - failed]

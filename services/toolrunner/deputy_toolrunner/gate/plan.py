@@ -12,6 +12,7 @@ from deputy.identity import Caller, Scope
 from deputy.messages.audit import Log, audited
 from deputy.messages.toolrunner import Origin, Plan
 from deputy.sealing import Key
+from deputy_toolrunner.agents.toolbox import pinned_toolbox
 from deputy_toolrunner.call import Call
 from deputy_toolrunner.gate.preview import Preview
 from deputy_toolrunner.ledger import Transaction
@@ -90,7 +91,8 @@ class StoredPlan(Struct, kw_only=True):
     async def calls(self, transaction: Transaction) -> list[Call]:
         key = await transaction.ledger.keys.get(self.content.requester.scope)
         stored = key.open(await transaction.blobs.get(f"calls.{self.id}"), list[ToolCall])
-        return [Call.by_model(call, self.content.origin) for call in stored]
+        toolbox = await pinned_toolbox(transaction.ledger, self.content.origin)
+        return [Call.by_model(call, self.content.origin, toolbox) for call in stored]
 
     @property
     def is_overdue(self) -> bool:

@@ -1,6 +1,7 @@
 """A plan in words, written by the server from the rows that a dry run changed."""
 
 import hashlib
+from collections.abc import Awaitable, Callable
 from itertools import groupby
 
 import msgspec
@@ -10,13 +11,30 @@ from deputy.faults import Json
 from deputy.redaction import MASK
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.rbac.holdings import Shift, shifts
-from deputy_toolrunner.tables import CATEGORIES, CREDENTIALS, RESOURCES, USER_ROLES, USERS
+from deputy_toolrunner.tables import (
+    CATEGORIES,
+    CREDENTIALS,
+    DECLARATIONS,
+    RESOURCES,
+    USER_ROLES,
+    USERS,
+    Table,
+)
 
 MAX_ROWS = 200
 MAX_LINES_PER_TABLE = 5
 MAX_ACCESS_LINES = 20
 MAX_NAMES = 10
 _NAMING_FIELDS = {"id", "appID", "userID", "priority", "authType"}
+
+
+Describe = Callable[[Change, Directory], Awaitable[list[str]]]
+_DESCRIBERS: dict[Table, Describe] = {}
+
+
+def describes(table: Table) -> Callable[[Describe], Describe]:
+    """For a table whose changes need words of their own."""
+    return lambda describe: _DESCRIBERS.setdefault(table, describe)
 
 
 class Preview(Struct, frozen=True):
@@ -32,7 +50,9 @@ async def preview_of(calls: list[list[Change]], directory: Directory) -> Preview
     calls = [[change for change in changes if change.table is not CREDENTIALS] for changes in calls]
     everything = [change for changes in calls for change in changes]
     usernames = await _usernames(everything, directory)
-    summary = [line for changes in calls for line in _lines(changes, usernames) or ["Change nothing"]]
+    summary = []
+    for changes in calls:
+        summary += await _lines(changes, usernames, directory) or ["Change nothing"]
     rows = [_row(change) for change in everything]
     shifted = await shifts(everything, directory)
     digest = hashlib.sha256(msgspec.json.encode([rows, shifted])).hexdigest()
@@ -80,12 +100,15 @@ async def _usernames(changes: list[Change], directory: Directory) -> dict[int, s
     return {user["id"]: user["username"] for user in stored + changed}
 
 
-def _lines(changes: list[Change], usernames: dict[int, str]) -> list[str]:
+async def _lines(changes: list[Change], usernames: dict[int, str], directory: Directory) -> list[str]:
     lines = []
     for (table, verb), run in groupby(changes, lambda change: (change.table, _verb(change))):
         group = list(run)
-        lines += [_line(change, usernames) for change in group[:MAX_LINES_PER_TABLE]]
-        if more := group[MAX_LINES_PER_TABLE:]:
+        shown = len(group) if table is DECLARATIONS else MAX_LINES_PER_TABLE
+        for change in group[:shown]:
+            describe = _DESCRIBERS.get(table)
+            lines += await describe(change, directory) if describe else [_line(change, usernames)]
+        if more := group[shown:]:
             lines.append(f"{verb} {len(more)} more {table.name.replace('_', ' ')}")
     return lines
 

@@ -1,0 +1,1 @@
+"""Agents: which tools there are, and which of them an agent has for one caller."""

@@ -1,0 +1,90 @@
+"""Declarations are directory rows, so they have previews and undo. Each change is then put in force."""
+
+import json
+import time
+from typing import Any
+
+from deputy.agents.declarations import Declarations
+from deputy.agents.kinds import Declared, read_declaration
+from deputy.agents.objects import Object
+from deputy.faults import Json, denied
+from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Tier
+from deputy.workflows.snapshot import Snapshot
+from deputy_toolrunner.definitions import store
+from deputy_toolrunner.directory import Change, Directory
+from deputy_toolrunner.ledger import Transaction
+from deputy_toolrunner.operation import Context
+from deputy_toolrunner.rights import AI_PERMISSIONS, OWN_APP
+from deputy_toolrunner.tables import APPLICATIONS, DECLARATIONS, PERMISSIONS
+
+
+def is_operator(caller: Caller) -> bool:
+    return caller.environment == DEFAULT_ENVIRONMENT and caller.tier is Tier.SUPER
+
+
+def change_to(before: Json | None, one: Declared, **more: Any) -> Change:
+    now, is_same = int(time.time()), before is not None and before["body"] == one.body
+    row: Json = (
+        DECLARATIONS.view(before or {"createTime": now, "version": 0})
+        | {"id": one.id, "body": one.body}
+        | more
+    )
+    return Change(
+        DECLARATIONS, before, row | ({} if is_same else {"version": row["version"] + 1, "updateTime": now})
+    )
+
+
+async def settle_definitions(context: Context) -> None:
+    """Follows every write, an undo included."""
+    if any(change.table is DECLARATIONS for change in context.directory.changes):
+        snapshot, _ = await store.in_force(context.transaction)
+        by_operator = is_operator(context.caller)
+        await settle(context.transaction, context.directory, snapshot.files, snapshot.profiles, by_operator)
+
+
+async def settle(
+    transaction: Transaction,
+    directory: Directory,
+    files: dict[str, bytes],
+    profiles: tuple[str, ...],
+    by_operator: bool,
+    **about: str,
+) -> str:
+    for change in () if by_operator else directory.changes:
+        if change.table is DECLARATIONS and (row := change.after) and {"body", "trusted"} & {*change.fields}:
+            why = read_declaration(row["id"].partition("/")[0], json.loads(row["body"]), row["id"]).privilege
+            if why:
+                raise needs_operator(row["id"], why)
+            if row["trusted"]:  # an undo would bring back what the operator had replaced
+                await directory.note(DECLARATIONS, row, {"trusted": False})
+                row["trusted"] = False
+    rows = await directory.find(DECLARATIONS, {}, sort=[("id", 1)])
+    bodies, trusted = (
+        {row["id"]: row["body"] for row in rows},
+        tuple(row["id"] for row in rows if row["trusted"]),
+    )
+    if rows:
+        await _make_permissions(directory, Declarations(bodies))
+    return await store.put_in_force(transaction, Snapshot(files, profiles, bodies, trusted), **about)
+
+
+def needs_operator(what: str, why: str) -> Exception:
+    message = f"{what}: only the deployment's operator may define this, because {why}. Nothing was changed."
+    return denied("ERR_NEED_OPERATOR", message)
+
+
+async def _make_permissions(directory: Directory, declared: Declarations) -> None:
+    """They are never removed: roles name them, and an undo may bring their object back."""
+    if not await directory.first(APPLICATIONS, id=OWN_APP):
+        await directory.insert(APPLICATIONS, {"id": OWN_APP, "name": "Deputy's agents and objects"})
+    wanted = AI_PERMISSIONS | {id: name for made in declared.all(Object) for id, name in made.rights.items()}
+    there, now = (
+        {row["id"] for row in await directory.find(PERMISSIONS, {"appID": OWN_APP})},
+        int(time.time()),
+    )
+    rows = (
+        {"appID": OWN_APP, "id": id, "name": id, "description": name, "createTime": now, "updateTime": now}
+        for id, name in wanted.items()
+        if id not in there
+    )
+    await directory.apply(PERMISSIONS, [Change(PERMISSIONS, None, PERMISSIONS.view(row)) for row in rows])

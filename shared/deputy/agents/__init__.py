@@ -1,0 +1,1 @@
+"""Agents, skills, objects and the tools that are declared rather than written."""

@@ -1,0 +1,42 @@
+"""To the toolrunner, about agents. It has both the definitions and the caller's rights."""
+
+from msgspec import Struct
+
+from deputy.faults import Problem
+from deputy.identity import Credential
+from deputy.messages.base import Question
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    definition: bytes  # JSON: {name, description, parameters}
+    flow: str | None = None  # the orchestrator plays this one, once the call has been allowed
+    only_reads: bool = False
+
+
+class ListAgents(Question[dict[str, Problem | None]], frozen=True):
+    """Answered with every agent, and why the caller cannot use it, if that is so."""
+
+    subject = "ask.toolrunner.agents"
+
+    credential: Credential
+
+
+class Kit(Struct, frozen=True):
+    """An agent as one caller gets it in one context."""
+
+    tools: list[Tool]
+    instructions: str = ""
+    skills: list[str] = []
+    agent: str = "{}"  # its declaration, in JSON
+
+
+class GetKit(Question[Kit], frozen=True):
+    subject = "ask.toolrunner.kit"
+
+    credential: Credential
+    definitions: str
+    agent: str | None  # with none, just the tools that `patterns` name
+    context: bytes = b"{}"  # JSON, from the client: it selects, and never authorises
+    skill: str | None = None  # use this one alone
+    patterns: tuple[str, ...] = ()
