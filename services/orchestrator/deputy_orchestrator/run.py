@@ -77,7 +77,9 @@ class Run:
         order = self.order
         secret, credential = self.request.secret, order.caller.credential
         self.content_key = self.key.keyed(secret)  # for what the run leaves behind
-        self.origin = Origin(credential, order.run, order.workflow, order.ip, order.conversation, secret)
+        self.origin = Origin(
+            credential, order.run, order.workflow, order.ip, order.conversation, secret=secret
+        )
         self.workflow, self.definitions, self.began = (
             order.workflow,
             order.caller.definitions,
