@@ -145,6 +145,17 @@ def _parser() -> argparse.ArgumentParser:
         who.add_argument("--user", dest="username", metavar="USERNAME", help="default: yourself")
         who.add_argument("--id", type=int, metavar="N", help="also for a deleted user, or a guest")
 
+    environments = commands.add_parser("environments", help="Create, list and delete tenants.")
+    actions = environments.add_subparsers(required=True, metavar="ACTION")
+    create = command(
+        actions, "create", "environments:create", "Make a tenant, and print its root's password."
+    )
+    create.add_argument("id")
+    command(actions, "list", "environments:show", "List the tenants.")
+    delete = command(actions, "delete", "environments:delete", "Delete a tenant and all it holds, for good.")
+    delete.add_argument("id")
+    delete.add_argument("--confirm", metavar="ID", help="do not ask")
+
     rotate = command(commands, "rotate-master-key", "master_key:rotate", "Move all data to a new master key.")
     reset = command(commands, "reset-root-password", "root_password:reset", "Print a new password for root.")
     reset.add_argument("--environment", default="default", metavar="ID")

@@ -16,6 +16,7 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     field: str | None = None
     rule: str | None = None  # which access rule refused
     retry_after: int | None = None
+    reset_at: str | None = None  # when a budget that is spent begins again
     before_start: bool = False  # of a job in the sandbox: it has changed nothing
 
 
@@ -56,6 +57,10 @@ def denied(rule: str, message: str) -> Fault:
 
 def user_erased() -> Fault:
     return Fault(410, ERASED, "Everything about this user was erased.")
+
+
+def no_environment(id: str) -> Fault:
+    return Fault(404, "ERR_ENVIRONMENT_NOT_FOUND", f"There is no environment {id!r}.")
 
 
 def bad_credential(rule: str = "ERR_TOKEN_INVALID") -> Fault:

@@ -14,6 +14,7 @@ DEFAULT_ENVIRONMENT = "default"
 TOKEN_SECONDS = 30 * 24 * 3600
 ENVIRONMENT_ID = "[a-z0-9][a-z0-9-]{0,39}"
 SECRET_PREFIX = "deputy_"
+EVERYONE, GUESTS = 0, -1  # holders of an allowance; each guest's own id is lower
 _SECRET = re.compile(rf"{SECRET_PREFIX}({ENVIRONMENT_ID})_[0-9a-f]{{48}}")
 
 
@@ -56,6 +57,14 @@ def new_secret(environment: str) -> str:
     return f"{SECRET_PREFIX}{environment}_{secrets.token_hex(24)}"
 
 
+class Allowance(Struct, frozen=True, array_like=True):
+    """Limits on one user, on all guests together, or on a whole environment."""
+
+    holder: int  # a user's id, GUESTS or EVERYONE
+    turns_per_minute: int | None
+    tokens_per_day: int | None
+
+
 class Caller(Struct, frozen=True):
     credential: Credential
     user: int
@@ -68,6 +77,7 @@ class Caller(Struct, frozen=True):
     rights: str = ""  # a digest of their grants, so that what depends on those can be cached by caller
     via: str | None = None  # the id of the front end's key, if that is the credential
     has_key: bool = False  # the credential is an API key, which lasts, and not a login token
+    allowances: tuple[Allowance, ...] = ()
 
     @property
     def environment(self) -> str:

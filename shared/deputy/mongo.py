@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import ParamSpec, TypeVar
 
+from bson import MaxKey
 from motor.motor_asyncio import (
     AsyncIOMotorClient,
     AsyncIOMotorClientSession,
@@ -103,6 +104,15 @@ async def take_numbers(database: Database, environment: str, counter: str, count
         {"_id": environment}, {"$inc": {counter: count}}, upsert=True, return_document=True
     )
     return range(document[counter] - count + 1, document[counter] + 1)
+
+
+async def erase_environment(database: Database, environment: str) -> None:
+    """From every collection there is. A row names its environment as `env`, or as the start of its `_id`."""
+    own = {"env": environment}
+    for name in await database.list_collection_names():
+        await database[name].delete_many(own | {"tombstone": {"$exists": False}})
+        await database[name].delete_many({"_id": {"$gte": own, "$lt": own | {"last": MaxKey()}}})
+    await database.counters.delete_one({"_id": environment})
 
 
 class Blobs:

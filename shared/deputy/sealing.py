@@ -86,4 +86,4 @@ class Keyring(Cache[Scope, Key]):
         super().__init__(load, LOAN_SECONDS)
 
     def drop(self, notice: UserErased) -> None:
-        self.forget_where(lambda scope: scope == notice.scope)
+        self.forget_where(notice.covers)

@@ -173,3 +173,15 @@ def test_a_newer_request_replaces_one_that_holds_the_slot_or_waits_for_it(guest,
             eventually(lambda: any(turn.done() for turn in both))
         assert sorted(turn.result().status_code for turn in both) == [200, 499]
     assert len(model.requests("Either")) == 1
+
+
+def test_all_guests_share_one_users_allowance(server, owner, guest):
+    newcomer = Person(server.url, "sk-never-seen")
+    owner.api("PUT", "limits/users", turnsPerMinute=1)
+    try:
+        assert [send(person, "@say hi").status_code for person in (guest, newcomer, owner)] == [200, 429, 200]
+        owner.api("PUT", "limits/guests", turnsPerMinute=1000, tokensPerDay=1)
+        eventually(lambda: "ai_quota_exhausted" in send(Person(server.url, "sk-third"), "@fail 400").text)
+    finally:
+        for who in ("users", "guests"):
+            owner.api("PUT", f"limits/{who}", turnsPerMinute=None, tokensPerDay=None)

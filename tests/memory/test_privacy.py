@@ -192,3 +192,10 @@ def test_an_entry_cannot_be_passed_off_as_erased(root, stack, tmp_path, victim):
         batches.update_one({"_id": batch["_id"]}, {"$set": {"rows": msgpack.encode(rows)}})
     with pytest.raises(StartupError, match="records no such erasure"):
         verified_log(root, tmp_path)
+
+
+def test_deleting_an_environment_empties_redis_too(operator, root, zoe, redis_url):
+    with Redis.from_url(redis_url) as redis:
+        assert redis.keys(f"*{root.environment}*")
+        operator.api("DELETE", f"environments/{root.environment}", confirm=root.environment)
+        eventually(lambda: not redis.keys(f"*{root.environment}*"))

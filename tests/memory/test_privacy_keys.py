@@ -11,9 +11,8 @@ from msgspec import msgpack
 
 from deputy.bus import Bus
 from deputy.identity import Scope
-from deputy.messages.runs import Request, RunRequested
+from deputy.messages.runs import Appended, Request, RunRequested
 from deputy.sealing import Key, secret_of
-from deputy_orchestrator.journal import Appended
 from tests.support.definitions import endpoint, shared
 from tests.support.people import Person, call, code_in
 from tests.support.privacy import exported, files_with, rows_of, verified_log, with_new_key

@@ -12,7 +12,8 @@ from deputy import chain
 from deputy.identity import Caller, Scope
 from deputy.messages.audit import Audited, Entry, EraseEntries, Log, entry_by
 from deputy.messages.base import new_id
-from deputy.mongo import Database, Session, transaction
+from deputy.messages.privacy import EraseEnvironment
+from deputy.mongo import Database, Session, erase_environment, transaction
 from deputy_audit.batches import Row, rows_of
 from deputy_audit.index import Index
 from deputy_audit.log import AuditLog
@@ -37,6 +38,9 @@ class Erasure:
         if not (numbers := await Index(self.database, scope.environment).of_user(scope.user, request.after)):
             return None
         return await transaction(self.database, partial(self._rewrite, scope, numbers))
+
+    async def erase_environment(self, request: EraseEnvironment) -> None:
+        await erase_environment(self.database, request.environment)
 
     async def _rewrite(self, scope: Scope, numbers: list[int], session: Session) -> int:
         """Gives the last number that it has dealt with."""

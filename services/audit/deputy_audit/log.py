@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import msgpack
 
-from deputy.faults import Json
+from deputy.faults import ERASED, Fault, Json
 from deputy.identity import Caller, Scope
 from deputy.messages.audit import Audited, EraseLog, Log, QueryLog, entry_by
 from deputy.messages.memory import TurnEnded
@@ -29,7 +29,11 @@ class AuditLog:
             event = message.event if isinstance(message, TurnEnded) else message
             by_environment.setdefault(event.environment, {})[event.id] = event
         for environment, events in by_environment.items():
-            await transaction(self._database, partial(self.append_within, environment, events))
+            try:
+                await transaction(self._database, partial(self.append_within, environment, events))
+            except Fault as fault:
+                if fault.problem.code != ERASED:  # a deleted environment has no log
+                    raise
 
     async def append_within(self, environment: str, events: dict[str, Audited], session: Session) -> None:
         """Two replicas would both store the same next number, so one of them conflicts and starts again."""

@@ -4,7 +4,7 @@ from deputy.bus import streams
 from deputy.keys import borrowed_keys
 from deputy.messages import audit as messages
 from deputy.messages.memory import TurnEnded
-from deputy.messages.privacy import ExportUser, UserErased
+from deputy.messages.privacy import EraseEnvironment, ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.service import Service
 from deputy.settings import AuditSettings
@@ -21,12 +21,15 @@ async def start(service: Service) -> None:
     bus, database = service.bus, await open_database("audit", MIGRATIONS)
     keys = borrowed_keys(bus)
     log, reader = AuditLog(database, keys), Reader(database, keys)
+    erasure = Erasure(database, log)
     await bus.serve(messages.QueryLog, patient(reader.query))
     await bus.serve(messages.QueryUsage, patient(partial(usage.totals, database)))
+    await bus.serve(messages.GetSpent, patient(partial(usage.spent, database)))
     await bus.serve(messages.GetSigner, reader.public_key)
     await bus.serve(messages.Export, patient(reader.export))
     await bus.serve(messages.EraseLog, patient(log.erase))
-    await bus.serve(messages.EraseEntries, patient(Erasure(database, log).erase))
+    await bus.serve(messages.EraseEntries, patient(erasure.erase))
+    await bus.serve(EraseEnvironment, patient(erasure.erase_environment), address=service.name)
     await bus.serve(ExportUser, patient(partial(export, database, reader)), address=service.name)
     await bus.listen(UserErased, keys.drop)
     await bus.consume(streams.AUDIT, [messages.Audited, TurnEnded], patient(log.append))

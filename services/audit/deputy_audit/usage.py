@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
 from deputy.faults import Json
-from deputy.messages.audit import Entry, QueryUsage
+from deputy.identity import EVERYONE, GUESTS
+from deputy.messages.audit import Entry, GetSpent, QueryUsage
 from deputy.mongo import Database, Session
 
 _KEY = ("day", "user", "username", "agent", "provider", "model")
@@ -45,3 +46,12 @@ async def totals(database: Database, query: QueryUsage) -> tuple[list[str], list
     ]
     columns = [name for name in (*_KEY, *_SUMS) if name in group or name in query.by]
     return columns, [{name: row[name] for name in columns} for row in rows]
+
+
+async def spent(database: Database, query: GetSpent) -> int:
+    where: Json = {"env": query.environment, "day": query.day}
+    if query.holder != EVERYONE:
+        where["user"] = {"$lt": GUESTS} if query.holder == GUESTS else query.holder
+    total = {"_id": None, "tokens": {"$sum": {"$add": ["$inputTokens", "$outputTokens"]}}}
+    stages: list[Json] = [{"$match": where}, {"$group": total}]
+    return sum([row["tokens"] async for row in database.usage.aggregate(stages)])

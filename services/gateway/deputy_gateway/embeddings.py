@@ -4,11 +4,11 @@ import struct
 
 from starlette.requests import Request
 
-from deputy.bus import Bus
 from deputy.faults import bad_argument
 from deputy.identity import Caller
 from deputy.messages.base import new_id
 from deputy.messages.runs import Embed, Embedded, Offer
+from deputy_gateway.turns import Turns
 from deputy_gateway.web import client_ip
 
 MAX_TEXTS = 2048
@@ -16,11 +16,14 @@ SECONDS = 300  # a local model may have to load first
 
 
 async def embed(
-    bus: Bus, request: Request, caller: Caller, model: str, texts: list[str], dimensions: int | None
+    turns: Turns, request: Request, caller: Caller, model: str, texts: list[str], dimensions: int | None
 ) -> Embedded:
     if not 0 < len(texts) <= MAX_TEXTS:
         raise bad_argument("input", f"must have 1 to {MAX_TEXTS} texts")
-    return await bus.ask(Embed(new_id(), caller, client_ip(request), model, texts, dimensions), takes=SECONDS)
+    await turns.limits.admit(caller)
+    return await turns.bus.ask(
+        Embed(new_id(), caller, client_ip(request), model, texts, dimensions), takes=SECONDS
+    )
 
 
 def floats(vector: bytes) -> tuple[float, ...]:

@@ -4,7 +4,7 @@ from deputy.bus import streams
 from deputy.leases import Leases
 from deputy.messages.base import Ping
 from deputy.messages.privacy import UserErased
-from deputy.messages.runs import RunEvents, StopRun
+from deputy.messages.runs import RunEvents, StopRun, TurnsBegun
 from deputy.messages.toolrunner import Versions
 from deputy.service import Service
 from deputy.settings import ClientSettings, ConcurrencySettings
@@ -12,6 +12,7 @@ from deputy.tasks import Tasks
 from deputy_gateway.app import build_app
 from deputy_gateway.callers import Callers
 from deputy_gateway.chats import Chats
+from deputy_gateway.limits import SHARE_SECONDS
 from deputy_gateway.operations import Operations
 from deputy_gateway.resends import Resends
 from deputy_gateway.slots import Slots
@@ -24,6 +25,7 @@ async def start(service: Service) -> None:
     callers, slots = Callers(bus, settings), Slots(await Leases.open(bus), ConcurrencySettings.load())
     turns = Turns(bus, callers, Resends(await bus.jetstream.key_value(streams.REQUESTS)), slots)
     await bus.listen(StopRun, slots.hear)
+    await bus.listen(TurnsBegun, turns.limits.hear)
     await bus.listen(Versions, callers.hear)
     await bus.listen(UserErased, callers.keys.drop)
     await bus.listen(RunEvents, turns.hear, turns.inbox)
@@ -35,6 +37,7 @@ async def start(service: Service) -> None:
 
     service.checks += [partial(require, other) for other in ("orchestrator", "toolrunner", "memory", "audit")]
     checks, upkeep = AccessChecks(bus, callers), Tasks()
+    upkeep.repeat(turns.limits.share, SHARE_SECONDS)
     upkeep.repeat(checks.send_log, LOG_SECONDS)
     service.cleanup.push_async_callback(checks.send_log)
     service.cleanup.push_async_callback(upkeep.stop)

@@ -30,6 +30,7 @@ from deputy.messages.runs import (
 from deputy.settings import MAX_RUN_SECONDS
 from deputy_gateway.callers import Callers
 from deputy_gateway.following import Event, Follower
+from deputy_gateway.limits import Limits
 from deputy_gateway.resends import Resends
 from deputy_gateway.slots import Slots
 from deputy_gateway.web import when_client_leaves
@@ -64,6 +65,7 @@ class Turns:
         self.callers = callers
         self.resends = resends
         self.keys = callers.keys
+        self.limits = Limits(bus)
         self._slots = slots
         self.inbox = new_id()
         self._offers: Cache[Caller, Offer] = Cache(lambda caller: bus.ask(GetOffer(caller)), 60)
@@ -94,6 +96,8 @@ class Turns:
             await self.close(listener)
 
     async def _follow(self, request: Request, order: RunRequested, *, live: bool) -> tuple[int, Follower]:
+        if order.caller.allowances:
+            order = await self.limits.admit_turn(order)
         slot = await self._slots.take(request, order)
         listener = Listener(self.inbox, next(self._numbers), live)
         follower, order = Follower(), replace(order, listener=listener)

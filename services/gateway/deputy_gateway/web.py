@@ -119,7 +119,13 @@ def problem_headers(problem: Problem) -> dict[str, str]:
         return {"www-authenticate": "Bearer"}
     if problem.code == "AI_NOT_CONFIGURED":
         return {"retry-after": "60", "x-should-retry": "false"}
+    if problem.reset_at:
+        return {"retry-after": str(problem.retry_after), "x-should-retry": "false"}
     return {"retry-after": str(problem.retry_after or 1)} if problem.status in (429, 503) else {}
+
+
+def problem_details(problem: Problem) -> Json:
+    return {"resetAt": problem.reset_at} if problem.reset_at else {}
 
 
 def frame(data: Json) -> bytes:

@@ -5,7 +5,7 @@ from deputy.faults import StartupError
 from deputy.keys import borrowed_keys
 from deputy.messages import memory as messages
 from deputy.messages.collections import ChangeNotes, Forget, Read, Search, Store, Write
-from deputy.messages.privacy import EraseMemory, ExportUser, UserErased
+from deputy.messages.privacy import EraseEnvironment, EraseMemory, ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.service import Service
 from deputy.settings import MemorySettings
@@ -49,9 +49,10 @@ async def start(service: Service) -> None:
     await bus.serve(messages.GetTrace, patient(conversations.trace))
     erasure = Erasure(database, conversations, collections)
     await bus.serve(EraseMemory, patient(erasure.erase))
+    await bus.serve(EraseEnvironment, patient(erasure.erase_environment), address=service.name)
     await bus.serve(ExportUser, patient(partial(export, database, collections, keys)), address=service.name)
     await bus.listen(UserErased, keys.drop)
-    await bus.listen(UserErased, lambda notice: collections.close(notice.scope))
+    await bus.listen(UserErased, collections.hear_erasure)
     await bus.consume(streams.MEMORY, [messages.TurnEnded], patient(erasure.store))
     service.checks.append(partial(database.command, "ping"))
 

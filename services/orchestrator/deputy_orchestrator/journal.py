@@ -9,8 +9,7 @@ from deputy.bus import Bus, streams
 from deputy.chat import AssistantMessage, ToolResult, Usage
 from deputy.faults import Problem
 from deputy.messages.audit import Spend
-from deputy.messages.base import Message
-from deputy.messages.runs import Ending
+from deputy.messages.runs import Appended, Ending
 from deputy.sealing import Key
 
 
@@ -37,13 +36,6 @@ class Page(Struct, frozen=True):
     finish: Finish | None
     asides: dict[str, Step] = {}
     charges: list[Spend] = []  # for what left no step: failed calls and embeddings
-
-
-class Appended(Message, frozen=True):
-    subject = "journal"
-
-    previous: int
-    page: bytes  # sealed
 
 
 class Journal:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from deputy.bus import Conflict
 from deputy.bus.consumers import Later
 from deputy.faults import ERASED, Fault, Problem
+from deputy.identity import Scope
 from deputy.keys import borrowed_keys
 from deputy.messages.privacy import UserErased
 from deputy.messages.runs import (
@@ -56,7 +57,7 @@ class Worker:
 
     def hear_erasure(self, notice: UserErased) -> None:
         self._keys.drop(notice)
-        self._runtime.notes.forget_where(lambda collection: collection.scope == notice.scope)
+        self._runtime.notes.forget_where(lambda collection: notice.covers(collection.scope))
         self.hear(notice)
 
     async def handle(self, order: RunRequested, delivery: int) -> None:
@@ -125,6 +126,7 @@ class Worker:
         if (
             StopRun(order.run, order.caller.scope) in self._heard
             or UserErased(order.caller.scope) in self._heard
+            or UserErased(Scope(order.caller.environment)) in self._heard
         ):
             run.cancel()
         elif order.listener and all(left) and not run.journal.answer:

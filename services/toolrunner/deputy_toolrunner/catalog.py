@@ -23,6 +23,7 @@ _FEATURES = (
     "identity.login",
     "identity.api_keys",
     "identity.environments",
+    "identity.limits",
     "definitions.applying",
     "definitions.metadata",
     "agents.flows",

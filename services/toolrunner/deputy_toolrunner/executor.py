@@ -20,6 +20,7 @@ from deputy_toolrunner.definitions.store import digest_in_force
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.gate.risk import is_risky
 from deputy_toolrunner.identity.credentials import identify
+from deputy_toolrunner.identity.limits import allowances_of
 from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, LedgerMismatch, Outcome, Transaction
 from deputy_toolrunner.operation import Context
@@ -48,6 +49,7 @@ class Executor:
         directory = Directory(database, environment)
         caller = await identify(directory, credential)
         rights = await rights_of(caller, directory)
+        caller = replace(caller, allowances=await allowances_of(caller, directory))
         return replace(caller, definitions=await digest_in_force(database, environment), rights=rights.digest)
 
     async def in_run(self, origin: Origin) -> Caller:

@@ -72,6 +72,9 @@ class Keystore:
     async def _make(self, scope: Scope, session: Session) -> Json:
         """Writing to the first row makes this conflict with a rotation, which would else miss the new key."""
         first = await self._keys.find_one_and_update(owned_by(_FIRST), {"$inc": {"made": 1}}, session=session)
+        deleted = {"_id": scope.environment, "deleteTime": {"$exists": True}}
+        if await self._database.environments.find_one(deleted, session=session):
+            raise user_erased()
         made = {"$setOnInsert": _wrapped(scope, new_key(), self._unwrap(first)[1])}
         return await self._keys.find_one_and_update(
             owned_by(scope), made, upsert=True, return_document=True, session=session
@@ -105,6 +108,12 @@ class Keystore:
 
 async def destroy_key(database: Database, scope: Scope, session: Session | None) -> None:
     await database.keys.replace_one(owned_by(scope), owned_by(scope), upsert=True, session=session)
+
+
+async def destroy_keys(database: Database, environment: str, session: Session | None) -> None:
+    """Writing to the first row makes this conflict with the making of a key, which would else be missed."""
+    await database.keys.update_one(owned_by(_FIRST), {"$inc": {"made": 1}}, session=session)
+    await database.keys.delete_many({"env": environment}, session=session)
 
 
 def owned_by(scope: Scope) -> Json:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from deputy import mongo
 from deputy.bus import Bus
 from deputy.cache import Fresh
-from deputy.faults import Fault, Json, Problem
+from deputy.faults import Fault, Json, Problem, no_environment
 from deputy.identity import Scope
 from deputy.messages.audit import Audited
 from deputy.messages.toolrunner import Versions
@@ -25,6 +25,11 @@ from deputy_toolrunner.directory import Directory
 T = TypeVar("T")
 
 LONGEST_SECONDS = 10
+
+
+def living(environment: str) -> Json:
+    """A deleted environment's row stays, so that its id is never used again."""
+    return {"_id": environment, "deleteTime": {"$exists": False}}
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
@@ -99,10 +104,10 @@ class Ledger:
         async def attempt(session: Session) -> tuple[T, int, list[Json]]:
             nonlocal began
             raised = await self.database.environments.find_one_and_update(
-                {"_id": environment}, {"$inc": {"version": 1}}, return_document=True, session=session
+                living(environment), {"$inc": {"version": 1}}, return_document=True, session=session
             )
             if raised is None:
-                raise Fault(404, "ERR_ENVIRONMENT_NOT_FOUND", f"There is no environment {environment!r}.")
+                raise no_environment(environment)
             if began and time.monotonic() - began > LONGEST_SECONDS:  # MongoDB ended it, and would again
                 raise Fault(
                     413, "ERR_CHANGE_TOO_LARGE", "This takes too long for one transaction; do it in parts."
@@ -126,7 +131,7 @@ class Ledger:
         return await self._stored_versions.get(environment)
 
     async def _read_version(self, environment: str) -> int:
-        stored = await self.database.environments.find_one({"_id": environment}, {"version": True})
+        stored = await self.database.environments.find_one(living(environment), {"version": True})
         return self._saw(environment, stored["version"]) if stored else 0
 
     async def announce_versions(self) -> None:

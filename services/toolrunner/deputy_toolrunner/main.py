@@ -4,7 +4,7 @@ from deputy.faults import Problem
 from deputy.identity import Caller
 from deputy.messages import toolrunner as messages
 from deputy.messages.agents import GetKit, Kit, ListAgents
-from deputy.messages.privacy import ExportUser, UserErased
+from deputy.messages.privacy import EraseEnvironment, ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.sealing import Keyring
 from deputy.service import Service
@@ -23,7 +23,7 @@ from deputy_toolrunner.identity.environments import ensure_default, reset_root_p
 from deputy_toolrunner.keystore import Keystore
 from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.migrations import MIGRATIONS
-from deputy_toolrunner.privacy import erasure, rotation
+from deputy_toolrunner.privacy import deletion, erasure, rotation
 from deputy_toolrunner.privacy.export import export
 from deputy_toolrunner.rbac.principals import get_principal, get_rules
 
@@ -79,10 +79,12 @@ async def start(service: Service) -> None:
     await bus.serve(messages.RotateMasterKey, patient(partial(rotation.rotate, ledger, keystore)))
     await bus.serve(messages.OtherMasterKey, partial(rotation.has_other, keystore), poll=True)
     await bus.serve(ExportUser, patient(partial(export, ledger)), address=service.name)
+    await bus.serve(EraseEnvironment, patient(partial(deletion.erase_here, ledger)), address=service.name)
     await bus.listen(UserErased, ledger.keys.drop)
 
     upkeep = Tasks()
     upkeep.repeat(patient(partial(erasure.carry_on, ledger)), 0.5)
+    upkeep.repeat(patient(partial(deletion.carry_on, ledger)), 0.5)
     upkeep.repeat(patient(ledger.announce_versions), 0.5)
     upkeep.repeat(patient(partial(outbox.send_abandoned, database, bus)), 2)
     upkeep.repeat(patient(partial(expire_overdue, ledger)), 1)

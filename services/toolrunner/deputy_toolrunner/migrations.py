@@ -53,4 +53,9 @@ async def _index_declarations(database: Database) -> None:
     await database.declarations.create_index(["env", "id"], unique=True)
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _index_files, _add_erasures, _index_declarations]
+async def _add_limits(database: Database) -> None:
+    await database.limits.create_index(["env", "who"], unique=True)
+    await database.environments.create_index("due", sparse=True)
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _index_files, _add_erasures, _index_declarations, _add_limits]

@@ -155,6 +155,16 @@ class QueryUsage(Question[tuple[list[str], list[Json]]], frozen=True):
     last_day: str
 
 
+class GetSpent(Question[int], frozen=True):
+    """Answered with the tokens that the holder of an allowance has used on a day."""
+
+    subject = "ask.audit.spent"
+
+    environment: str
+    holder: int
+    day: str
+
+
 class EraseLog(Question[int], frozen=True):
     """Answered with the number of entries erased."""
 

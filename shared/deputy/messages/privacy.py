@@ -32,12 +32,25 @@ class ExportUser(Question[Portion], frozen=True):
 
 
 class UserErased(Message, frozen=True):
+    """With no user in its scope, every user of a deleted environment was."""
+
     subject = "tell.erased"
 
     scope: Scope
+
+    def covers(self, scope: Scope) -> bool:
+        return self.scope in (scope, Scope(scope.environment))
 
 
 class EraseMemory(Question[None], frozen=True):
     subject = "ask.memory.erase"
 
     scope: Scope
+
+
+class EraseEnvironment(Question[None], frozen=True):
+    """Addressed to each holder."""
+
+    subject = "ask.erase"
+
+    environment: str

@@ -118,6 +118,22 @@ class StopRun(Message, frozen=True):
     scope: Scope  # only its owner may stop a run
 
 
+class Appended(Message, frozen=True):
+    subject = "journal"
+
+    previous: int
+    page: bytes  # sealed
+
+
+class TurnsBegun(Message, frozen=True):
+    """What one gateway has let through since it last said, by environment and holder of an allowance."""
+
+    subject = "tell.turns"
+
+    gateway: str
+    counts: list[tuple[Scope, int]]
+
+
 class IsRunning(Question[bool], frozen=True):
     """Put to every worker. Only one that has the run answers, and from then on speaks to the listener."""
 

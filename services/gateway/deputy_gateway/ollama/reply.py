@@ -12,7 +12,7 @@ from deputy.messages.runs import Ended, Ending
 from deputy_gateway.following import Event
 from deputy_gateway.openai_api.completions import TextCompletion
 from deputy_gateway.reply import Reply
-from deputy_gateway.web import json_response, problem_headers
+from deputy_gateway.web import json_response, problem_details, problem_headers
 
 BROKEN_CALL = Problem(
     502, "AI_BACKEND_ERROR", "The model called a tool with arguments that are no JSON object."
@@ -20,7 +20,8 @@ BROKEN_CALL = Problem(
 
 
 def ollama_error(problem: Problem) -> Response:
-    return json_response({"error": problem.message}, problem.status, problem_headers(problem))
+    body = {"error": problem.message} | problem_details(problem)
+    return json_response(body, problem.status, problem_headers(problem))
 
 
 class Lines(Reply):

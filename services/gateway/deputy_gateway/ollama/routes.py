@@ -102,7 +102,7 @@ class OllamaRoutes:
         if not asked.input:  # which asks for the model to be loaded
             return json_response({"model": asked.model, "embeddings": []})
         texts = [asked.input] if isinstance(asked.input, str) else asked.input
-        done = await embed(self._turns.bus, request, caller, asked.model, texts, asked.dimensions)
+        done = await embed(self._turns, request, caller, asked.model, texts, asked.dimensions)
         vectors = [*map(floats, done.vectors)]
         return json_response({"model": done.model, "embeddings": vectors, "prompt_eval_count": done.tokens})
 
@@ -111,7 +111,7 @@ class OllamaRoutes:
         asked = parse_json(await read_body(request), EmbedOne)
         if not asked.prompt:
             return json_response({"embedding": []})
-        done = await embed(self._turns.bus, request, caller, asked.model, [asked.prompt], None)
+        done = await embed(self._turns, request, caller, asked.model, [asked.prompt], None)
         return json_response({"embedding": floats(done.vectors[0])})
 
     async def unknown(self, request: Request) -> Response:

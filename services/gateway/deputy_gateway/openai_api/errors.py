@@ -1,14 +1,15 @@
 from starlette.responses import Response
 
 from deputy.faults import Json, Problem
-from deputy_gateway.web import json_response, problem_headers
+from deputy_gateway.web import json_response, problem_details, problem_headers
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
 def error_body(problem: Problem) -> Json:
     kind = _TYPES.get(problem.status, "invalid_request_error" if problem.status < 500 else "server_error")
-    return {"error": {"message": problem.message, "type": kind, "param": problem.field, "code": problem.code}}
+    error = {"message": problem.message, "type": kind, "param": problem.field, "code": problem.code}
+    return {"error": error | problem_details(problem)}
 
 
 def error_response(problem: Problem, *, wrote: bool = False) -> Response:

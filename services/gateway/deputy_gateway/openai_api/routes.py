@@ -44,7 +44,7 @@ class OpenAIRoutes:
         texts = [asked.input] if isinstance(asked.input, str) else asked.input
         if not all(isinstance(text, str) for text in texts):
             raise bad_argument("input", NOT_TEXT)
-        done = await embed(self._turns.bus, request, caller, asked.model, texts, asked.dimensions)
+        done = await embed(self._turns, request, caller, asked.model, texts, asked.dimensions)
         vectors = done.vectors if asked.encoding_format == "base64" else map(floats, done.vectors)
         data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(vectors)]
         usage = {"prompt_tokens": done.tokens, "total_tokens": done.tokens}

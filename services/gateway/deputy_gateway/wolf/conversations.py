@@ -77,6 +77,8 @@ class Visit:
         if not (text := (self.given.message or "").strip()):
             raise Fault(400, "ERR_MESSAGE_REQUIRED", "message: is required", field="message")
         run, resent = await self.turns.resends.run_of(self.request.headers, self.body, self.caller, self.key)
+        if not resent:  # so that a refusal leaves no empty conversation
+            await self.turns.limits.check(self.caller)
         title = text[:FIRST_TITLE_LENGTH] + ("..." if len(text) > FIRST_TITLE_LENGTH else "")
         session = self.given.sessionId or (await self._open(run, title)).id
         order = self._order(

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from deputy.faults import Problem
 from deputy.identity import Caller
-from deputy_gateway.web import json_response, problem_headers
+from deputy_gateway.web import json_response, problem_details, problem_headers
 
 _STATUSES = {
     (401, "ERR_PASSWORD_ERROR"): 200,
@@ -32,7 +32,7 @@ def success(data: object, caller: Caller | None = None) -> Response:
 
 def failure(problem: Problem, status: int | None = None, **more: object) -> Response:
     status = status or _STATUSES.get((problem.status, problem.code), problem.status)
-    body = {"ok": False, "reason": problem.code} | more
+    body = {"ok": False, "reason": problem.code} | problem_details(problem) | more
     if not problem.code.endswith(("_EXIST", "_NOT_FOUND")):
         body["errmsg"] = problem.rule or problem.message
     return json_response(

@@ -61,6 +61,11 @@ class RedisStorage:
         async with self._reached() as redis:
             await redis.pipeline().delete(*_keys(scope, name)).srem(_owner(scope), name).execute()
 
+    async def clear(self, environment: str) -> None:
+        async with self._reached() as redis:
+            async for key in redis.scan_iter(f"deputy:{{{environment}:*", 1000):
+                await redis.unlink(key)
+
     @asynccontextmanager
     async def _reached(self) -> AsyncIterator[Any]:
         try:

@@ -9,6 +9,7 @@ from deputy.faults import Fault
 from deputy.identity import Scope
 from deputy.messages.base import new_id
 from deputy.messages.collections import Collection, Contents, Forget, Hit, Read, Search, Store, Write
+from deputy.messages.privacy import UserErased
 from deputy.sealing import Key, Keyring
 from deputy_memory.collections import ranking
 from deputy_memory.collections.opened import STATE, Opened, Row
@@ -78,6 +79,10 @@ class Collections:
         for collection in [*self._opened]:
             if collection.scope == scope and _is_under(collection.name, under):
                 del self._opened[collection]
+
+    def hear_erasure(self, notice: UserErased) -> None:
+        for collection in [each for each in self._opened if notice.covers(each.scope)]:
+            del self._opened[collection]
 
     async def of(self, scope: Scope, under: str = "") -> list[Collection]:
         return [

@@ -32,6 +32,8 @@ class Storage(Protocol):
 
     async def delete(self, scope: Scope, name: str) -> None: ...
 
+    async def clear(self, environment: str) -> None: ...
+
 
 class MongoStorage:
     def __init__(self, database: Database) -> None:
@@ -80,6 +82,10 @@ class MongoStorage:
     async def delete(self, scope: Scope, name: str) -> None:
         await self._database.collections.delete_one(_of(scope, name))
         await self._database.items.delete_many(_of(scope, name))
+
+    async def clear(self, environment: str) -> None:
+        for rows in (self._database.collections, self._database.items):
+            await rows.delete_many({"env": environment})
 
 
 def _of(scope: Scope, name: str | Json) -> Json:

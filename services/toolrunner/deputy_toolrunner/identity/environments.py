@@ -1,38 +1,107 @@
 """Tenants, each with a first user called root."""
 
+import time
 from typing import Annotated
 
 from pydantic import Field, SecretStr
 
 from deputy import mongo
-from deputy.faults import Fault, Json, denied
+from deputy.faults import Fault, Json, bad_argument, denied, no_environment
 from deputy.identity import DEFAULT_ENVIRONMENT, ENVIRONMENT_ID, Caller, Tier
-from deputy.messages.audit import Log, audited
+from deputy.messages.audit import Audited, Log, audited, entry_by
 from deputy.messages.toolrunner import ResetRootPassword
 from deputy.mongo import Database, Session
-from deputy_toolrunner.arguments import Arguments, Password
+from deputy_toolrunner.arguments import Arguments, Name, Password
+from deputy_toolrunner.definitions.rows import is_operator
 from deputy_toolrunner.directory import Directory
+from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.identity.passwords import hash_password, new_password
-from deputy_toolrunner.ledger import Ledger, Transaction
+from deputy_toolrunner.ledger import Ledger, Transaction, living
 from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.privacy import deletion
 from deputy_toolrunner.rbac.users import NEW_USER, ROOT_ID
 from deputy_toolrunner.tables import USERS
 
+PATH = "/api/v1/environments"
+EnvironmentId = Annotated[str, Field(pattern=f"^{ENVIRONMENT_ID}$")]
+
 
 class CreateEnvironment(Arguments):
-    id: Annotated[str, Field(pattern=f"^{ENVIRONMENT_ID}$")]
+    id: EnvironmentId
     rootPassword: Password
 
 
-@operation("POST /api/v1/environments", Tier.SUPER, Effect.WRITE)
+class DeleteEnvironment(Arguments):
+    id: EnvironmentId
+    confirm: Name
+
+
+def require_operator(caller: Caller) -> None:
+    if not is_operator(caller):
+        raise denied(
+            "ERR_NEED_DEFAULT_ENVIRONMENT", "Only a super user of the default environment may do this."
+        )
+
+
+@operation(f"POST {PATH}", Tier.SUPER, Effect.WRITE)
 async def create_environment(args: CreateEnvironment, context: Context) -> Json:
     """Make a tenant that shares nothing with the others. For super users of the default environment."""
-    if context.caller.environment != DEFAULT_ENVIRONMENT:
-        raise denied("ERR_NEED_DEFAULT_ENVIRONMENT", "Only the default environment may create others.")
+    require_operator(context.caller)
     directory = Directory(context.directory.database, args.id, context.directory.session)
     if not await _found(directory, args.rootPassword):
-        raise Fault(409, "ERR_ENVIRONMENT_EXIST", f"There is already an environment {args.id!r}.", field="id")
+        message = f"There is already an environment {args.id!r}."
+        if not await directory.database.environments.find_one(living(args.id), session=directory.session):
+            message = f"The environment {args.id!r} was deleted, and an id is never used again."
+        raise Fault(409, "ERR_ENVIRONMENT_EXIST", message, field="id")
     return {"id": args.id}
+
+
+@operation(f"GET {PATH}", Tier.SUPER, logged=False)
+async def list_environments(_: Arguments, context: Context) -> Json:
+    """List the tenants, deleted ones too. For the operator."""
+    require_operator(context.caller)
+    return {
+        "items": [_view(row) async for row in context.ledger.database.environments.find(sort=[("_id", 1)])]
+    }
+
+
+@operation(f"DELETE {PATH}/{{id}}", Tier.SUPER, Effect.OWN)
+async def delete_environment(args: DeleteEnvironment, context: Context) -> Json:
+    """Delete a tenant and all that it holds, for good. For the operator. `confirm` is its id again."""
+    ledger, caller = context.ledger, context.caller
+    require_operator(caller)
+    if args.id == DEFAULT_ENVIRONMENT:
+        raise bad_argument("id", "the default environment cannot be deleted")
+    if args.confirm != args.id:
+        raise bad_argument("confirm", "must be the environment's id. Deleting it cannot be undone")
+
+    async def begin(transaction: Transaction) -> Json:
+        require_operator(await identify(transaction.directory(), caller.credential))
+        if await deletion.begin(transaction, args.id):
+            what: Json = {
+                "action": "DELETE_ENVIRONMENT",
+                "resource": args.id,
+                "status": 200,
+                "ip": context.ip,
+            }
+            transaction.audit(
+                Audited(caller.environment, context.id, [entry_by(caller, log=Log.ERASURES, **what)])
+            )
+        if not (
+            row := await ledger.database.environments.find_one({"_id": args.id}, session=transaction.session)
+        ):
+            raise no_environment(args.id)
+        return row
+
+    row = await ledger.transact(caller.environment, begin)
+    await deletion.announce(ledger, row)
+    return _view(row)
+
+
+def _view(row: Json) -> Json:
+    status = "deleting" if row.get("left") else "deleted" if "deleteTime" in row else "active"
+    times = {name: row.get(name) for name in ("createTime", "deleteTime")}
+    return {"id": row["_id"], "status": status, "waitsFor": row.get("left", [])} | times
 
 
 async def ensure_default(database: Database, root_password: SecretStr | None) -> None:
@@ -67,7 +136,7 @@ async def reset_root_password(ledger: Ledger, request: ResetRootPassword) -> str
 async def _found(directory: Directory, root_password: SecretStr | None) -> bool:
     created = await directory.database.environments.update_one(
         {"_id": directory.environment},
-        {"$setOnInsert": {"version": 1}},
+        {"$setOnInsert": {"version": 1, "createTime": int(time.time())}},
         upsert=True,
         session=directory.session,
     )
