@@ -72,7 +72,7 @@ class Conversation:
                 return False
             if action := last.get("revealAction"):
                 self._reveal(action)
-            if not (plan := last.get("pendingAction")) or (verb := self._confirm(plan)) is None:
+            if not (plan := _to_confirm(last)) or (verb := self._confirm(plan)) is None:
                 return True
             text = f"{verb} {plan['code']}"
 
@@ -112,7 +112,7 @@ class Conversation:
                     }:
                         self._console.print(Text(f"  {_printable(result['content'][0]['text'])}", "yellow"))
                     case {"type": "done" | "error"}:
-                        self._print("" if "pendingAction" in event else notice)
+                        self._print("" if _to_confirm(event) else notice)
                         return event
         return {"error": "The connection closed before the answer was complete."}
 
@@ -162,3 +162,9 @@ def _markdown(text: str) -> Markdown:
 def _printable(text: str) -> str:
     """A model's words, or stored data, must not steer the terminal."""
     return _CONTROL.sub("", text)
+
+
+def _to_confirm(last: Json) -> Json | None:
+    """A plan with no code waits for an approver."""
+    plan: Json | None = last.get("pendingAction")
+    return plan if plan and plan["code"] else None

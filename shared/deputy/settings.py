@@ -10,9 +10,11 @@ from typing import Annotated, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
+    HttpUrl,
     IPvAnyNetwork,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -115,6 +117,9 @@ class ToolrunnerSettings(MountSettings):
     master_key_file: Path | None = None  # instead of both: a key on each line, the newest first
     root_password: SecretStr | None = None
     plan_seconds: int = Field(24 * 3600, ge=1, le=30 * 24 * 3600)
+    self_approval: bool = True  # if not, what needs an approver needs one other than its requester
+    approval_webhook_url: HttpUrl | None = None
+    approval_webhook_secret: SecretStr | None = Field(None, validate_default=True)
     matching: Literal["classic", "radix"] = "classic"
     password_change: bool = True
     chat_for_all: bool = True  # if not, chatting with agents needs ai:chat
@@ -127,6 +132,13 @@ class ToolrunnerSettings(MountSettings):
         if key:
             key_from(key.get_secret_value())
         return key
+
+    @field_validator("approval_webhook_secret")
+    @classmethod
+    def _signs_the_webhook(cls, secret: SecretStr | None, others: ValidationInfo) -> SecretStr | None:
+        if others.data.get("approval_webhook_url") and len(secret or "") < 16:
+            raise ValueError("the webhook needs one of at least 16 characters")
+        return secret
 
     @field_validator("root_password")
     @classmethod

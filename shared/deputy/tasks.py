@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from typing import Any, Generic, TypeVar
 
 from deputy.faults import Unavailable
 
@@ -20,6 +20,29 @@ async def in_order(tasks: Sequence[asyncio.Task[T]]) -> list[T]:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         raise
+
+
+class Ongoing(Generic[T]):
+    """Work that may outlast the question that began it. Whoever asks again joins it."""
+
+    def __init__(self) -> None:
+        self._running: dict[Hashable, asyncio.Task[T]] = {}
+
+    async def follow(
+        self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]], seconds: float
+    ) -> T | None:
+        """None if it is still going on. Once it has ended, asking begins it anew."""
+
+        def forget(done: asyncio.Task[T]) -> None:
+            del self._running[key]
+            if not done.cancelled():
+                done.exception()  # if nobody is waiting, the next to ask meets it again
+
+        if not (task := self._running.get(key)):
+            task = self._running[key] = asyncio.create_task(work())
+            task.add_done_callback(forget)
+        await asyncio.wait([task], timeout=seconds)
+        return task.result() if task.done() else None
 
 
 class Tasks:

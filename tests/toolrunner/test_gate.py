@@ -34,7 +34,7 @@ def test_a_delete_waits_for_its_code_and_the_answer_then_goes_on(root, model, ty
 def test_a_code_works_once_and_only_for_its_requester(root):
     other, code = root.add_user("sue", "super"), code_in(root.ask(DELETE))
     assert "no pending action" in other.ask(f"approve {code}")
-    assert decide(other, plan_of(root), "approve").status_code == 404
+    assert decide(other, plan_of(root), "approve").status_code == 403
     root.ask(f"approve {code}")
     root.wolf("POST", "application", id="legacy-app", name="Again")
     assert "no longer pending" in root.ask(f"approve {code}")

@@ -15,14 +15,17 @@ from deputy_orchestrator.memory.upkeep import Learn, Remember
 from deputy_orchestrator.personas import persona
 from deputy_orchestrator.player import Player
 from deputy_orchestrator.titles import Title
+from deputy_orchestrator.tools import call_tool
 
 
 class Call(Node, named=""):
     """One tool call through the gate. It answers with `{text, isError}`."""
 
     async def run(self, scope: Scope) -> str:
-        asked = msgspec.json.decode(cast(Player, scope.host).run.request.options, type=Json)
-        result = await scope.host.call_tool(scope, asked["tool"], asked["arguments"])
+        player = cast(Player, scope.host)
+        asked = msgspec.json.decode(player.run.request.options, type=Json)
+        arguments, is_withheld = msgspec.json.encode(asked["arguments"]).decode(), "withheld" in asked
+        result = await call_tool(player, scope, asked["tool"], arguments, is_withheld=is_withheld)
         return msgspec.json.encode({"text": result.text, "isError": result.is_error}).decode()
 
 

@@ -9,9 +9,9 @@ import msgspec
 
 from deputy.bus.bus import PATIENCE
 from deputy.chat import AssistantMessage, ToolCall, ToolResult
-from deputy.faults import Fault, Json, Problem, Unavailable
+from deputy.faults import Fault, Json, Unavailable
 from deputy.messages.runs import Ending
-from deputy.messages.sandbox import FAILED
+from deputy.messages.sandbox import may_have_begun
 from deputy.messages.toolrunner import RunStep
 from deputy.workflows.nodes.agents import Agent
 from deputy.workflows.nodes.models import Generation
@@ -43,7 +43,9 @@ class Host(Player):
         return await agent.converse(self, scope, node, instructions, prompt)
 
     async def call_tool(self, scope: Scope, name: str, arguments: Json) -> ToolResult:
-        return await tools.call_tool(self, scope, name, msgspec.json.encode(arguments).decode())
+        return await tools.call_tool(
+            self, scope, name, msgspec.json.encode(arguments).decode(), is_authored=True
+        )
 
     async def perform(
         self, scope: Scope, operation: str, arguments: Json, *, effect: bool, seconds: float = 0
@@ -61,7 +63,7 @@ class Host(Player):
             except Fault as fault:
                 if isinstance(fault, Unavailable) or fault.problem is run.stopped:
                     raise
-                outcome = Outcome(b"null", fault.problem, effect and _may_have_begun(fault.problem))
+                outcome = Outcome(b"null", fault.problem, effect and may_have_begun(fault.problem))
             run.journal.note(step, outcome)
         if outcome.problem:
             raise Fault.of(outcome.problem)
@@ -98,8 +100,3 @@ class Host(Player):
             calls = (ToolCall(made["id"], **made["function"]) for made in output["tool_calls"])
             return AssistantMessage(output["content"], tuple(calls), stop="tool_calls")
         return AssistantMessage("" if output is None else str(output))
-
-
-def _may_have_begun(problem: Problem) -> bool:
-    """The toolrunner's own refusals come before the work. The sandbox says which of its failures do."""
-    return problem.status >= 500 or (problem.status == FAILED and not problem.before_start)

@@ -179,16 +179,18 @@ class Run:
             self.draft = None
         return reply
 
-    async def call_tools(self, calls: list[ToolCall], *, aside: bool, withheld: Sequence[str] = ()) -> None:
+    async def call_tools(
+        self, calls: list[ToolCall], *, aside: bool, withheld: Sequence[str] = (), is_authored: bool = False
+    ) -> None:
         """Afterwards each call has a result. If the gate makes a plan of some, the turn is over."""
         while missing := [call for call in calls if not self.recall(call.id)]:
             await self.save_if_needed()
-            ran = await self.bus.ask(RunCalls(self.origin, missing, [*withheld]))
+            ran = await self.bus.ask(RunCalls(self.origin, missing, [*withheld], is_authored))
             self.version = ran.version
             for result in ran.results:
                 self.journal.note(result.call_id, result, aside=aside)
             self.show_steps()
-            if held := missing[len(ran.results) :]:
+            if not ran.is_busy and (held := missing[len(ran.results) :]):
                 steps = self.inherited | self.journal.asides | self.journal.steps
                 checkpoint = Checkpoint(self.request, steps, self.workflow, self.definitions, self.began)
                 if plan := await self.bus.ask(

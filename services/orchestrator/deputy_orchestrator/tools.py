@@ -33,13 +33,22 @@ async def call_tools(
                 run.show_steps()
 
 
-async def call_tool(player: Player, scope: Scope, name: str, arguments: str) -> ToolResult:
+async def call_tool(
+    player: Player,
+    scope: Scope,
+    name: str,
+    arguments: str,
+    *,
+    is_authored: bool = False,
+    is_withheld: bool = False,
+) -> ToolResult:
     """One call of the run's own making."""
     run, step = player.run, scope.next_step()
     if not isinstance(made := run.recall(step), AssistantMessage):
         made = AssistantMessage(calls=(ToolCall(f"call_{run.order.run}_{step}", name, arguments),))
         run.journal.note(step, made, aside=True)
-    await run.call_tools([*made.calls], aside=True)
+    withheld = [made.calls[0].id] if is_withheld else []
+    await run.call_tools([*made.calls], aside=True, withheld=withheld, is_authored=is_authored)
     result = run.recall(made.calls[0].id)
     assert isinstance(result, ToolResult)
     return (

@@ -29,6 +29,7 @@ from deputy_orchestrator.runtime import Runtime
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.3
 LOST_SECONDS = 60  # far longer than it takes for a dead worker's run to be taken over
+_NO_SAY = ("ERR_NEED_PERMISSION", "ERR_SELF_APPROVAL")
 _NO_PROFILE = Profile()
 
 
@@ -100,9 +101,11 @@ async def _play(run: Run, runtime: Runtime) -> Ending:
 
 async def _resume(run: Run) -> None:
     try:
-        resumed = await run.bus.ask(ResumePlan(run.origin, run.request.resumes or ""))
+        question = ResumePlan(run.origin, run.request.resumes or "")
+        while (resumed := await run.bus.ask(question)).status == "approved":
+            question = replace(question, plan=resumed.plan.id)
     except Fault as fault:
-        if not fault.problem.code.startswith("ERR_PLAN_"):
+        if not fault.problem.code.startswith("ERR_PLAN_") and fault.problem.rule not in _NO_SAY:
             raise
         run.notify("decision", fault.problem.message)
         raise TurnOver(Ending()) from None

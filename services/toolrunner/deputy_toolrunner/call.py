@@ -6,7 +6,7 @@ import msgspec
 from pydantic import SecretStr
 
 from deputy.chat import ToolCall
-from deputy.faults import Fault, Json, bad_argument
+from deputy.faults import Fault, Json, bad_argument, denied
 from deputy.identity import Caller
 from deputy.messages.audit import Audited, Log, audited
 from deputy.messages.toolrunner import Origin
@@ -39,6 +39,8 @@ class Call:
     is_step: bool = False  # an author wrote it as a node of the origin's workflow
     toolbox: Toolbox | None = None  # for the tools that definitions declare
     is_withheld: bool = False
+    is_authored: bool = False  # an author wrote it as a `Tool` node
+    approver: str | None = None  # who decided its plan
 
     @staticmethod
     def by_model(call: ToolCall, origin: Origin, toolbox: Toolbox) -> "Call":
@@ -56,10 +58,40 @@ class Call:
         return self.operation is not None and self.operation.effect is Effect.WRITE and not self.is_withheld
 
     @property
+    def goes_outside(self) -> bool:
+        return self.operation is not None and self.operation.effect is Effect.OUTSIDE and not self.is_withheld
+
+    @property
+    def has_effect(self) -> bool:
+        return self.writes or self.goes_outside
+
+    @property
+    def row(self) -> str:
+        """Where the ledger has its outcome. An outside call's own id is for its handler's claim."""
+        return f"{self.id}.gate" if self.goes_outside else self.id
+
+    @property
     def asked(self) -> bytes:
         return f"{self.name} {self.arguments}".encode()
 
     async def invoke(self, context: Context) -> Result:
+        operation, given = self._prepare(context)
+        try:
+            data = await operation.invoke(given, context)
+        finally:
+            self.app = context.app
+        hidden = _HIDING.encode(data)
+        return Result(hidden, _REVEALING.encode(data) if MASK.encode() in hidden else hidden)
+
+    async def check(self, context: Context) -> Json:
+        """As much as can be known without making the call. Returns its arguments, defaults included."""
+        operation, given = self._prepare(context)
+        arguments = await operation.check(given, context)
+        if not operation.is_open_to(await context.rights()):
+            raise denied("ERR_NEED_PERMISSION", f"You may not use {self.name!r}.")
+        return arguments if isinstance(arguments, dict) else given
+
+    def _prepare(self, context: Context) -> tuple[Operation, Json]:
         if not (operation := self.operation):
             raise Fault(404, "ERR_TOOL_NOT_FOUND", f"There is no tool called {self.name[:100]!r}.")
         if self.is_withheld:
@@ -72,14 +104,7 @@ class Call:
         context.secret = self.origin.secret if self.origin else b""
         context.by_model = self.origin is not None and not self.is_step
         context.agent = self.origin.workflow if self.origin else None
-        try:
-            data = await operation.invoke(
-                _from_model(given, operation) if context.by_model else given, context
-            )
-        finally:
-            self.app = context.app
-        hidden = _HIDING.encode(data)
-        return Result(hidden, _REVEALING.encode(data) if MASK.encode() in hidden else hidden)
+        return operation, _from_model(given, operation) if context.by_model else given
 
     def event(
         self, caller: Caller, key: Key, outcome: Outcome, plan: str | None = None, decision: str | None = None
@@ -93,7 +118,7 @@ class Call:
             "tool": self.name[:100],
             "plan": plan,
             "decision": decision,
-            "approver": caller.username if decision in ("approved", "rejected") else None,
+            "approver": self.approver,
         }
         return audited(
             f"{self.id}.{status}",

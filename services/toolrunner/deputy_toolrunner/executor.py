@@ -1,6 +1,7 @@
 """Executes calls as their caller: reads at once, writes through the ledger, all on the record."""
 
 import asyncio
+from functools import partial
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -10,15 +11,17 @@ from deputy.cache import Cache
 from deputy.chat import ToolResult
 from deputy.faults import ERASED, Fault, Unavailable
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
+from deputy.messages.sandbox import may_have_begun
 from deputy.messages.toolrunner import Origin, Perform, Performed, Ran, RunCalls, RunStep
 from deputy.sealing import Key, new_key
+from deputy.tasks import Ongoing
 from deputy.telemetry import tool_span
 from deputy_toolrunner.agents.toolbox import pinned_toolbox, toolbox_of
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.definitions.rows import settle_definitions
 from deputy_toolrunner.definitions.store import digest_in_force
 from deputy_toolrunner.directory import Change, Directory
-from deputy_toolrunner.gate.risk import is_risky
+from deputy_toolrunner.gate.risk import holds_outside, holds_write
 from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.identity.limits import allowances_of
 from deputy_toolrunner.images import save_images
@@ -27,6 +30,7 @@ from deputy_toolrunner.operation import Context
 from deputy_toolrunner.rights import rights_of
 
 MAX_RESULT_BYTES = 200_000
+FOLLOW_SECONDS = 1  # how long a question waits for outside work: less than its asker waits for an answer
 RESEND_SECONDS = 120  # how long a new secret is kept in case its reply was lost
 CALLS = Counter("deputy_operations", "Operations executed", ["operation", "by", "status"])
 
@@ -35,9 +39,14 @@ class Held(Exception):
     """Aborts the transaction of a call that a human must confirm."""
 
 
+class Busy(Exception):
+    """An outside call is still under way."""
+
+
 class Executor:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
+        self._outside: Ongoing[ToolResult] = Ongoing()
         self._callers: Cache[tuple[Credential, int], Caller] = Cache(lambda key: self._look_up(key[0]), 60)
 
     async def identify(self, credential: Credential) -> Caller:
@@ -67,24 +76,29 @@ class Executor:
         return Performed(outcome.data, self._ledger.versions.get(caller.environment, 0))
 
     async def run_calls(self, request: RunCalls) -> Ran:
-        """Neighbouring reads run together. Writes run one by one, in the order given."""
+        """Neighbouring reads run together. Writes and outside calls run one by one, in order."""
         origin = request.origin
         toolbox = await pinned_toolbox(self._ledger, origin)
         calls = [Call.by_model(call, origin, toolbox) for call in request.calls]
         for call in calls:
-            call.is_withheld = call.id in request.withheld
+            call.is_withheld, call.is_authored = call.id in request.withheld, request.is_authored
         results: list[ToolResult] = []
+        is_busy = False
         try:
-            for writes, group in groupby(calls, lambda call: call.writes):
+            for has_effect, group in groupby(calls, lambda call: call.has_effect):
                 caller = await self.in_run(origin)
-                if writes:
+                if has_effect:
                     for call in group:
-                        results.append(await self._run_tool(call, caller))
+                        results.append(
+                            await (self._run_outside if call.goes_outside else self._run_tool)(call, caller)
+                        )
                 else:
                     results += await asyncio.gather(*(self._run_tool(call, caller) for call in group))
         except Held:
             pass
-        return Ran(results, self._ledger.versions[origin.credential.environment])
+        except Busy:
+            is_busy = True
+        return Ran(results, self._ledger.versions[origin.credential.environment], is_busy)
 
     async def run_step(self, request: RunStep) -> bytes:
         origin = request.origin
@@ -96,15 +110,22 @@ class Executor:
             raise Fault.of(outcome.problem)
         return outcome.data
 
+    async def _run_outside(self, call: Call, caller: Caller) -> ToolResult:
+        assert call.origin
+        if decided := await Transaction(self._ledger, caller.environment, None).recall(call.row, call.asked):
+            if decided.held_in == call.origin.run:
+                raise Held
+            return _result_of(call, decided)
+        if holds_outside(call):
+            raise Held
+        key, work = (caller.environment, call.id), partial(self._run_tool, call, caller)
+        if not (result := await self._outside.follow(key, work, FOLLOW_SECONDS)):
+            raise Busy
+        return result
+
     async def _run_tool(self, call: Call, caller: Caller) -> ToolResult:
         with tool_span(call.name if call.operation else "unknown"):
-            outcome = await self._execute(call, caller)
-        if problem := outcome.problem:
-            return ToolResult(call.id, call.name, f"{problem.code}: {problem.message}", is_error=True)
-        if len(outcome.data) > MAX_RESULT_BYTES and not call.writes:
-            advice = "ERR_RESULT_TOO_LARGE: Ask for less, with a smaller limit or a narrower search."
-            return ToolResult(call.id, call.name, advice, is_error=True)
-        return ToolResult(call.id, call.name, outcome.data.decode(), wrote=call.writes)
+            return _result_of(call, await self._execute(call, caller))
 
     async def _execute(self, call: Call, caller: Caller) -> Outcome:
         """A person gets the result's secrets. A model never does."""
@@ -133,7 +154,7 @@ class Executor:
                 return earlier
             return Outcome(await stored_secrets(transaction, call.id, caller) or earlier.data)
         result, changes = await apply(transaction, call, caller.credential)
-        if call.origin and await is_risky(changes, transaction.directory()):
+        if call.origin and await holds_write(call, changes, transaction.directory()):
             raise Held
         await record(transaction, call, caller, result, changes, RESEND_SECONDS)
         return Outcome(result.hidden if call.origin else result.revealed)
@@ -150,21 +171,32 @@ class Executor:
             await self._ledger.bus.publish(event, caller.environment, id=event.id)
 
 
-async def apply(transaction: Transaction, call: Call, credential: Credential) -> tuple[Result, list[Change]]:
-    """Makes the call's changes, with the caller's rights as they stand inside the transaction."""
+def _result_of(call: Call, outcome: Outcome) -> ToolResult:
+    if problem := outcome.problem:
+        wrote = call.goes_outside and may_have_begun(problem)
+        return ToolResult(
+            call.id, call.name, f"{problem.code}: {problem.message}", is_error=True, wrote=wrote
+        )
+    if len(outcome.data) > MAX_RESULT_BYTES and not call.has_effect:
+        advice = "ERR_RESULT_TOO_LARGE: Ask for less, with a smaller limit or a narrower search."
+        return ToolResult(call.id, call.name, advice, is_error=True)
+    return ToolResult(call.id, call.name, outcome.data.decode(), wrote=call.has_effect)
+
+
+async def context_in(transaction: Transaction, call: Call, credential: Credential) -> Context:
+    """With the caller's rights as they stand inside the transaction."""
     directory = transaction.directory()
     ledger, origin = transaction.ledger, call.origin
     digest = origin.definitions if origin else await digest_in_force(ledger.database, transaction.environment)
-    context = Context(
-        call.id,
-        replace(await identify(directory, credential), definitions=digest),
-        directory,
-        ledger,
-        call.ip,
-    )
+    caller = replace(await identify(directory, credential), definitions=digest)
+    return Context(call.id, caller, directory, ledger, call.ip)
+
+
+async def apply(transaction: Transaction, call: Call, credential: Credential) -> tuple[Result, list[Change]]:
+    context = await context_in(transaction, call, credential)
     result = await call.invoke(context)
     await settle_definitions(context)
-    return result, directory.changes
+    return result, context.directory.changes
 
 
 async def record(
@@ -178,7 +210,7 @@ async def record(
 ) -> None:
     key = await transaction.ledger.keys.get(caller.scope)
     outcome = Outcome(result.hidden, held_in=call.origin.run if plan and call.origin else None)
-    await transaction.settle(call.id, call.asked, caller.user, outcome)
+    await transaction.settle(call.row, call.asked, caller.user, outcome)
     step = len(transaction.letters)  # grows with each call of a plan
     await save_images(transaction, caller, changes, call=call.id, operation=call.name, plan=plan, step=step)
     transaction.audit(call.event(caller, key, outcome, plan, "approved" if plan else None))

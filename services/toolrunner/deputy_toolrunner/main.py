@@ -17,8 +17,10 @@ from deputy_toolrunner.catalog import build_catalog
 from deputy_toolrunner.definitions import store
 from deputy_toolrunner.definitions.applying import set_from_host
 from deputy_toolrunner.executor import Executor
+from deputy_toolrunner.gate.carrying_out import carry_out_abandoned
 from deputy_toolrunner.gate.deciding import expire_overdue, resume
 from deputy_toolrunner.gate.holding import hold
+from deputy_toolrunner.gate.webhook import announce_waiting
 from deputy_toolrunner.identity.environments import ensure_default, reset_root_password
 from deputy_toolrunner.keystore import Keystore
 from deputy_toolrunner.ledger import Ledger
@@ -88,5 +90,8 @@ async def start(service: Service) -> None:
     upkeep.repeat(patient(ledger.announce_versions), 0.5)
     upkeep.repeat(patient(partial(outbox.send_abandoned, database, bus)), 2)
     upkeep.repeat(patient(partial(expire_overdue, ledger)), 1)
+    upkeep.repeat(patient(partial(carry_out_abandoned, ledger)), 10)
+    if settings.approval_webhook_url:
+        upkeep.repeat(patient(partial(announce_waiting, ledger)), 0.5)
     service.cleanup.push_async_callback(upkeep.stop)
     service.checks.append(partial(database.command, "ping"))

@@ -88,6 +88,7 @@ class Operation:
     permissions: tuple[str, ...] = ()  # all are needed, besides the tier
     is_usable: Callable[[Rights], bool] | None = None  # false hides it from a model; its handler still checks
     confirmation: bool | None = None  # whether a run's call is held; none leaves it to what the call does
+    confirm_text: str | None = None  # its author's words for whoever is asked about a call
     needs_approver: bool = False  # if held, it waits for a holder of ai:approve and not for the requester
     skill: str | None = "access_control"  # the built-in one that has it
     object: str | None = None  # the one that it works on, if it is an action
@@ -118,16 +119,19 @@ class Operation:
 
     async def invoke(self, given: Json, context: Context) -> Json:
         """The one path for people and models alike."""
+        return await self.handler(await self.check(given, context), context)
+
+    async def check(self, given: Json, context: Context) -> Json | Arguments:
+        """Returns what the handler gets, if the caller may make this call."""
         context.require(self.needs)
         if self.permissions and (missing := (await context.rights()).lacking(self.permissions)):
             raise denied("ERR_NEED_PERMISSION", f"This needs the permission {missing!r}.")
         if isinstance(self.arguments, dict):
-            return await self.handler(checked(given, self.arguments), context)
+            return checked(given, self.arguments)
         try:
-            arguments = self.arguments.model_validate(given)
+            return self.arguments.model_validate(given)
         except ValidationError as invalid:
             raise _explain(invalid) from None
-        return await self.handler(arguments, context)
 
 
 OPERATIONS: dict[str, Operation] = {}

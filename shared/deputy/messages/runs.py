@@ -14,7 +14,7 @@ BUILDER = "builder"
 OWN = "deputy."  # starts the names of Deputy's own workflows, which are not offered as models
 TITLE = f"{OWN}title"
 LEARN = f"{OWN}learn"
-CALL = f"{OWN}call"  # one tool call from outside a chat. Its options are {tool, arguments}
+CALL = f"{OWN}call"  # one tool call from outside a chat. Its options are {tool, arguments, withheld?}
 REMEMBER = f"{OWN}remember"
 
 

@@ -24,6 +24,11 @@ def after_start(fault: Fault) -> Fault:
     return Fault.of(replace(fault.problem, before_start=False))
 
 
+def may_have_begun(problem: Problem) -> bool:
+    """The toolrunner's own refusals come before the work. The sandbox says which of its failures do."""
+    return problem.status >= 500 or (problem.status == FAILED and not problem.before_start)
+
+
 class Reach(Struct, frozen=True):
     """Where a request may go, besides public addresses."""
 

@@ -11,6 +11,9 @@ from deputy.identity import Caller, Credential, Scope, Tier
 from deputy.messages.base import Message, Question
 from deputy.workflows.snapshot import Snapshot
 
+# An approved plan still has calls under way outside Deputy.
+PlanStatus = Literal["pending", "approved", "executed", "failed", "rejected", "expired"]
+
 
 class LendKey(Question[bytes], frozen=True):
     subject = "ask.toolrunner.key"
@@ -109,6 +112,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
 class Ran(Struct, frozen=True):
     results: list[ToolResult]
     version: int
+    is_busy: bool = False  # the next call is under way outside Deputy, and not held: ask again
 
 
 class RunCalls(Question[Ran], frozen=True):
@@ -119,6 +123,7 @@ class RunCalls(Question[Ran], frozen=True):
     origin: Origin
     calls: list[ToolCall]
     withheld: list[str] = []  # the ids of those whose tool the model was not offered: refused, and logged
+    is_authored: bool = False  # a workflow's author chose them, not a model
 
 
 class RunStep(Question[bytes], frozen=True):
@@ -150,7 +155,7 @@ class SetDefinitions(Question[None], frozen=True):
 
 class Plan(Struct, frozen=True):
     id: str
-    code: str
+    code: str  # empty if the requester must wait for an approver
     summary: list[str]  # Markdown lines
 
 
@@ -166,10 +171,11 @@ class HoldCalls(Question[Plan | None], frozen=True):
 
 class Resumed(Struct, frozen=True):
     plan: Plan
-    status: Literal["pending", "executed", "failed", "rejected", "expired"]  # pending: asked again
+    status: PlanStatus  # pending: asked again
     checkpoint: bytes
     version: int
     has_secrets: bool = False
+    has_begun: bool = False  # it may have changed something, even if it failed
 
 
 class ResumePlan(Question[Resumed], frozen=True):

@@ -5,28 +5,30 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from prometheus_client import Counter
-
 from deputy.codes import Decision, new_code
 from deputy.faults import Fault, Json, Problem
 from deputy.identity import Caller
 from deputy.messages.base import new_id
+from deputy.messages.memory import GetTitles
 from deputy.messages.runs import Request, RunRequested
 from deputy.messages.toolrunner import Resumed, ResumePlan
 from deputy_toolrunner import outbox
-from deputy_toolrunner.executor import count, record
-from deputy_toolrunner.gate.holding import CallFailed, Previewed, apply_all, refuse
-from deputy_toolrunner.gate.plan import Status, StoredPlan, find_plan
+from deputy_toolrunner.executor import FOLLOW_SECONDS, count, record
+from deputy_toolrunner.gate.approvers import require_say
+from deputy_toolrunner.gate.carrying_out import carry_out
+from deputy_toolrunner.gate.holding import CallFailed, Previewed, apply_all
+from deputy_toolrunner.gate.plan import KEEP_SECONDS, StoredPlan, find_plan, no_such_plan
 from deputy_toolrunner.gate.preview import Preview
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 
-KEEP_SECONDS = 24 * 3600  # how long a decided plan's checkpoint and new passwords wait to be collected
-DECISIONS = Counter("deputy_plans_decided", "Plans decided", ["status"])
 Step = Callable[[Transaction, StoredPlan], Awaitable[None]]
+_ORPHANED = Problem(409, "ERR_PLAN_ORPHANED", "The conversation that asked for this has been deleted.")
+_NONE_RAN = Problem(409, "ERR_PLAN_FAILED", "Another call of the same plan failed, so none was carried out.")
 
 
-def no_such_plan() -> Fault:
-    return Fault(404, "ERR_PLAN_NOT_FOUND", "You have no pending action with that code or id.")
+def plan_changed() -> Fault:
+    advice = "Read the new preview, then approve with its digest."
+    return Fault(409, "ERR_PLAN_CHANGED", f"The data has changed. {advice}")
 
 
 @dataclass
@@ -37,9 +39,11 @@ class Decider:
     ip: str
     goes_on: bool = False  # the decider is a run, which carries on by itself
 
-    async def approve(self, where: Json) -> StoredPlan:
+    async def approve(self, where: Json, digest: str | None = None) -> StoredPlan:
+        """With a `digest`, only that version of the preview is approved."""
+        execute = partial(self._execute, digest, await self._is_orphaned(where))
         try:
-            return await self._on_pending(where, self._execute)
+            return await self._on_pending(where, execute)
         except CallFailed as failure:
             return await self._on_pending(where, partial(self._fail, failure))
         except Previewed as changed:
@@ -47,91 +51,96 @@ class Decider:
 
     async def reject(self, where: Json, reason: str | None = None) -> StoredPlan:
         async def step(transaction: Transaction, plan: StoredPlan) -> None:
-            plan.content.rejection_reason = reason
+            plan.status, plan.content.rejection_reason = "rejected", reason
+            who = "The user" if plan.user == self.caller.user else "An approver"
             why = f" Their reason: {reason}" if reason else ""
-            problem = Problem(
-                409, "ERR_REJECTED", f"The user rejected this call, so nothing was changed.{why}"
-            )
-            await self._answer_all(transaction, plan, problem, "rejected")
-            await self._close(transaction, plan, "rejected", "REJECT")
+            problem = Problem(409, "ERR_REJECTED", f"{who} rejected this call, so nothing was changed.{why}")
+            await _answer_all(transaction, plan, problem)
+            await self._close(transaction, plan, "REJECT")
 
-        return await self._on_pending(where, step)
+        return await self._on_pending(where, step, approves=False)
 
     async def expire(self, transaction: Transaction, plan: StoredPlan) -> None:
+        plan.status = "expired"
         problem = Problem(409, "ERR_EXPIRED", "Nobody confirmed this call in time, so nothing was changed.")
-        await self._answer_all(transaction, plan, problem, "expired")
-        await self._close(transaction, plan, "expired", "EXPIRE")
+        await _answer_all(transaction, plan, problem)
+        await self._close(transaction, plan, "EXPIRE")
 
-    async def _on_pending(self, where: Json, step: Step) -> StoredPlan:
+    async def _is_orphaned(self, where: Json) -> bool:
+        plan = await find_plan(Transaction(self.ledger, self.caller.environment, None), where)
+        if not plan or plan.conversation is None:
+            return False
+        return not await self.ledger.bus.ask(GetTitles(plan.content.requester.scope, [plan.conversation]))
+
+    async def _on_pending(self, where: Json, step: Step, *, approves: bool = True) -> StoredPlan:
         async def work(transaction: Transaction) -> StoredPlan:
-            own = {"user": self.caller.user}
-            if repeated := await find_plan(transaction, own | {"decided_in": self.id}):
+            whatever_its_code = {name: value for name, value in where.items() if name != "code"}
+            if repeated := await find_plan(transaction, whatever_its_code | {"decided_in": self.id}):
                 return repeated
-            if not (plan := await find_plan(transaction, own | where)):
+            if not (plan := await find_plan(transaction, where)):
                 raise no_such_plan()
+            await require_say(transaction, self.caller, plan, approves=approves)
             if plan.status != "pending" or plan.is_overdue:
                 state = "expired" if plan.is_overdue else plan.status
                 raise Fault(
                     409, "ERR_PLAN_DECIDED", f"That action is no longer pending. Its status is: {state}."
                 )
-            plan.decided_in = self.id
+            plan.decided_in, plan.content.decided_by = self.id, self.caller.username
+            if plan.user == self.caller.user:
+                plan.content.requester = self.caller  # the credential that asked may have ended since
             await step(transaction, plan)
             return plan
 
         return await self.ledger.transact(self.caller.environment, work)
 
-    async def _execute(self, transaction: Transaction, plan: StoredPlan) -> None:
+    async def _execute(
+        self, digest: str | None, is_orphaned: bool, transaction: Transaction, plan: StoredPlan
+    ) -> None:
+        requester, shown = plan.content.requester, plan.content.preview.digest
+        if is_orphaned:
+            raise Fault.of(_ORPHANED)
+        # Another approver may have met the change, and this one have read only what came before it.
+        if digest != shown and (digest or (plan.is_revised and plan.user != self.caller.user)):
+            raise plan_changed()
         calls = await plan.calls(transaction)
-        applied, preview = await apply_all(transaction, calls, self.caller)
-        if preview.digest != plan.content.preview.digest:
+        applied, preview = await apply_all(transaction, calls, requester)
+        if preview.digest != shown:
             raise Previewed(preview)
-        for call, (result, changes) in zip(calls, applied, strict=True):
-            await record(transaction, call, self.caller, result, changes, KEEP_SECONDS, plan.id)
+        for call, (result, changes) in zip(calls, applied, strict=False):
+            await record(transaction, call, requester, result, changes, KEEP_SECONDS, plan.id)
             count(call, Outcome())
         plan.content.results = [result.hidden for result, _ in applied]
         plan.has_secrets = any(result.revealed != result.hidden for result, _ in applied)
-        await self._close(transaction, plan, "executed", "APPROVE")
+        plan.status, plan.has_begun = "approved" if len(applied) < len(calls) else "executed", bool(applied)
+        await self._close(transaction, plan, "APPROVE")
 
     async def _fail(self, failure: CallFailed, transaction: Transaction, plan: StoredPlan) -> None:
-        plan.content.error = failure.problem
-        await refuse(transaction, failure, self.caller, plan.content.origin.run, plan.id)
-        problem = Problem(
-            409, "ERR_PLAN_FAILED", "Another call of the same plan failed, so none was carried out."
-        )
-        await self._answer_all(transaction, plan, problem, "approved", but=failure.call.id)
-        await self._close(transaction, plan, "failed", "APPROVE", failure.problem.status)
+        plan.status, plan.content.error = "failed", failure.problem
+        for call in await plan.calls(transaction):
+            problem = failure.problem if call.id == failure.call.id else _NONE_RAN
+            call.app = failure.call.app if call.id == failure.call.id else None
+            await plan.answer(transaction, call, Outcome(problem=problem))
+        count(failure.call, Outcome(problem=failure.problem))
+        await self._close(transaction, plan, "APPROVE", failure.problem.status)
 
     async def _ask_again(self, preview: Preview, transaction: Transaction, plan: StoredPlan) -> None:
-        plan.content.preview, plan.code = preview, new_code()
+        plan.content.preview, plan.content.decided_by = preview, None
+        plan.code, plan.is_revised = new_code(), True
         await plan.save(transaction, "HOLD", 202, self.ip)
 
-    async def _answer_all(
-        self, transaction: Transaction, plan: StoredPlan, problem: Problem, decision: str, but: str = ""
-    ) -> None:
-        outcome = Outcome(problem=problem, held_in=plan.content.origin.run)
-        key = await self.ledger.keys.get(self.caller.scope)
-        for call in await plan.calls(transaction):
-            if call.id != but:
-                await transaction.settle(call.id, call.asked, plan.user, outcome)
-                transaction.audit(call.event(self.caller, key, outcome, plan.id, decision))
-
-    async def _close(
-        self, transaction: Transaction, plan: StoredPlan, status: Status, event: str, code: int = 200
-    ) -> None:
-        plan.status, plan.decided_at = status, int(time.time())
-        plan.resumed_by = self.id if self.goes_on else new_id()
+    async def _close(self, transaction: Transaction, plan: StoredPlan, event: str, code: int = 200) -> None:
+        plan.decided_at, plan.resumed_by = int(time.time()), self.id if self.goes_on else new_id()
         await plan.save(transaction, event, code, self.ip)
-        await transaction.blobs.delete(f"calls.{plan.id}")
-        await transaction.blobs.expire(f"checkpoint.{plan.id}", KEEP_SECONDS)
-        DECISIONS.labels(status).inc()
+        if plan.status != "approved":
+            await plan.end(transaction)
         if not self.goes_on:
-            origin, key = plan.content.origin, await self.ledger.keys.get(self.caller.scope)
-            request = key.seal(Request(resumes=plan.id))
+            origin, requester = plan.content.origin, plan.content.requester
+            request = (await self.ledger.keys.get(requester.scope)).seal(Request(resumes=plan.id))
             # Marked as resent because the outbox may publish it twice.
             order = RunRequested(
                 plan.resumed_by,
                 origin.workflow,
-                self.caller,
+                requester,
                 origin.ip,
                 request,
                 None,
@@ -141,19 +150,34 @@ class Decider:
             transaction.letters.append(outbox.letter(plan.env, plan.resumed_by, order))
 
 
+async def _answer_all(transaction: Transaction, plan: StoredPlan, problem: Problem) -> None:
+    for call in await plan.calls(transaction):
+        await plan.answer(transaction, call, Outcome(problem=problem))
+
+
 async def resume(ledger: Ledger, request: ResumePlan, caller: Caller) -> Resumed:
     origin = request.origin
     decider = Decider(ledger, caller, origin.run, origin.ip, goes_on=True)
     reader = Transaction(ledger, caller.environment, None)
     if isinstance(decision := request.plan, Decision):
-        plan = await (decider.approve if decision.approve else decider.reject)({"code": decision.code})
+        plan = await (decider.approve if decision.approve else decider.reject)(
+            {"user": caller.user, "code": decision.code}
+        )
     elif found := await find_plan(reader, {"user": caller.user, "id": decision, "resumed_by": origin.run}):
         plan = found
     else:
         raise no_such_plan()
-    checkpoint = b"" if plan.status == "pending" else await reader.blobs.get(f"checkpoint.{plan.id}")
+    plan = await carry_out(ledger, plan, FOLLOW_SECONDS)
+    checkpoint = (
+        b"" if plan.status in ("pending", "approved") else await reader.blobs.get(f"checkpoint.{plan.id}")
+    )
     return Resumed(
-        plan.notice, plan.status, checkpoint, ledger.versions[caller.environment], plan.has_secrets
+        plan.notice,
+        plan.status,
+        checkpoint,
+        ledger.versions[caller.environment],
+        plan.has_secrets,
+        plan.has_begun,
     )
 
 

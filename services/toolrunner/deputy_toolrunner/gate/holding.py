@@ -4,6 +4,7 @@ import time
 
 from msgspec.structs import replace
 
+from deputy.chat import ToolCall
 from deputy.codes import new_code
 from deputy.faults import Fault, Problem, Unavailable
 from deputy.identity import Caller
@@ -12,9 +13,10 @@ from deputy.redaction import redact_json
 from deputy_toolrunner.agents.toolbox import pinned_toolbox
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.directory import Change
-from deputy_toolrunner.executor import apply, count
+from deputy_toolrunner.executor import apply, context_in, count
+from deputy_toolrunner.gate.approvers import may_approve_own
 from deputy_toolrunner.gate.plan import Content, StoredPlan, find_plan
-from deputy_toolrunner.gate.preview import Preview, preview_of
+from deputy_toolrunner.gate.preview import Preview, literal, outside_line, preview_of
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 
 
@@ -34,24 +36,32 @@ class Previewed(Exception):
 async def apply_all(
     transaction: Transaction, calls: list[Call], caller: Caller
 ) -> tuple[list[tuple[Result, list[Change]]], Preview]:
-    applied = []
+    """Makes the writes. Outside calls, which come last, are only checked."""
+    applied, outside = [], []
     for call in calls:
         try:
-            applied.append(await apply(transaction, call, caller.credential))
+            if call.goes_outside:
+                arguments = await call.check(await context_in(transaction, call, caller.credential))
+                outside.append(outside_line(call.name, arguments))
+            else:
+                applied.append(await apply(transaction, call, caller.credential))
         except Unavailable:
             raise
         except Fault as fault:
             raise CallFailed(call, fault.problem) from None
-    return applied, await preview_of([changes for _, changes in applied], transaction.directory())
+    preview = await preview_of([changes for _, changes in applied], transaction.directory())
+    warnings = {
+        f"{literal(op.name)} asks: {literal(op.confirm_text)}": None
+        for call in calls
+        if (op := call.operation) and op.confirm_text
+    }
+    return applied, replace(preview, summary=[*preview.summary, *outside, *warnings])
 
 
-async def refuse(
-    transaction: Transaction, failure: CallFailed, caller: Caller, held_in: str | None, plan: str | None
-) -> None:
+async def refuse(transaction: Transaction, failure: CallFailed, caller: Caller, held_in: str | None) -> None:
     call, outcome = failure.call, Outcome(problem=failure.problem, held_in=held_in)
-    await transaction.settle(call.id, call.asked, caller.user, outcome)
-    key = await transaction.ledger.keys.get(caller.scope)
-    transaction.audit(call.event(caller, key, outcome, plan, "approved" if plan else None))
+    await transaction.settle(call.row, call.asked, caller.user, outcome)
+    transaction.audit(call.event(caller, await transaction.ledger.keys.get(caller.scope), outcome))
     count(call, outcome)
 
 
@@ -59,18 +69,20 @@ async def hold(ledger: Ledger, request: HoldCalls, caller: Caller) -> Plan | Non
     """Nobody is asked about a call that would fail. It is settled with its error instead."""
     origin, plan_id = request.origin, f"pa_{request.calls[0].id.removeprefix('call_')}"
     toolbox = await pinned_toolbox(ledger, origin)
-    calls = [call for given in request.calls if (call := Call.by_model(given, origin, toolbox)).writes]
+    calls = [call for given in request.calls if (call := Call.by_model(given, origin, toolbox)).has_effect]
+    calls.sort(key=lambda call: call.goes_outside)  # the writes share one transaction, which comes first
     preview, failures = await _dry_run(ledger, calls, caller)
     failed = {failure.call.id for failure in failures}
-    kept = [call for call in request.calls if call.id in {call.id for call in calls} - failed]
+    kept = [ToolCall(call.id, call.name, call.arguments) for call in calls if call.id not in failed]
+    needs_approver = any(c.operation and c.operation.needs_approver for c in calls if c.id not in failed)
 
     async def store(transaction: Transaction) -> Plan | None:
         if earlier := await find_plan(transaction, {"id": plan_id}):
             return earlier.notice
-        if await transaction.recall(calls[0].id, calls[0].asked):
+        if await transaction.recall(calls[0].row, calls[0].asked):
             return None
         for failure in failures:
-            await refuse(transaction, failure, caller, origin.run if kept else None, None)
+            await refuse(transaction, failure, caller, origin.run if kept else None)
         if not kept:
             return None
         shown = [{"id": c.id, "tool_name": c.name, "tool_input": redact_json(c.arguments)} for c in kept]
@@ -80,6 +92,9 @@ async def hold(ledger: Ledger, request: HoldCalls, caller: Caller) -> Plan | Non
             user=caller.user,
             conversation=origin.conversation,
             code=new_code(),
+            needs_approver=needs_approver,
+            shows_code=not needs_approver or await may_approve_own(transaction, caller),
+            announce_at=0 if needs_approver and ledger.settings.approval_webhook_url else None,
             proposed_at=int(time.time()),
             expires_at=int(time.time()) + ledger.settings.plan_seconds,
             content=Content(

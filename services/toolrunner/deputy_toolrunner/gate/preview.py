@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from deputy.faults import Json
-from deputy.redaction import MASK
+from deputy.redaction import MASK, redact
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.rbac.holdings import Shift, shifts
 from deputy_toolrunner.tables import (
@@ -62,6 +62,14 @@ async def preview_of(calls: list[list[Change]], directory: Directory) -> Preview
         for s in shifted[:MAX_ROWS]
     ]
     return Preview(summary + _access_lines(shifted), rows[:MAX_ROWS], len(rows), access, digest)
+
+
+def outside_line(tool: str, arguments: Json) -> str:
+    given = "; ".join(
+        f"{literal(name)} = {literal(msgspec.json.encode(value).decode())}"
+        for name, value in redact(arguments).items()
+    )
+    return f"Call {literal(tool)}, which acts outside Deputy and cannot be undone" + (given and f": {given}")
 
 
 def _access_lines(shifted: list[Shift]) -> list[str]:

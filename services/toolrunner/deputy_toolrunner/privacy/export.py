@@ -48,4 +48,4 @@ class _Held:
 
     async def plans(self, after: str | None) -> Records:
         async for row in rows_after(self.database.plans, owned_by(self.scope), "id", after):
-            yield row["id"], {"type": "plan"} | view_of(StoredPlan.opened(row, self.key))
+            yield row["id"], {"type": "plan"} | view_of(StoredPlan.opened(row, self.key), self.scope.user)

@@ -1,0 +1,40 @@
+"""Who may see a plan, and who may decide it."""
+
+from deputy.faults import Json, denied
+from deputy.identity import Caller
+from deputy_toolrunner.gate.plan import StoredPlan, no_such_plan
+from deputy_toolrunner.identity.credentials import identify
+from deputy_toolrunner.ledger import Transaction
+from deputy_toolrunner.rights import APPROVE, READ, Rights, rights_of
+
+
+def visible_to(rights: Rights) -> Json:
+    """A filter on plans."""
+    own = {"user": rights.caller.user}
+    if rights.has(READ):
+        return {}
+    return {"$or": [own, {"needs_approver": True}]} if rights.has(APPROVE) else own
+
+
+async def may_approve_own(transaction: Transaction, caller: Caller) -> bool:
+    return transaction.ledger.settings.self_approval and (await _rights(transaction, caller)).has(APPROVE)
+
+
+async def require_say(transaction: Transaction, caller: Caller, plan: StoredPlan, *, approves: bool) -> None:
+    is_own = plan.user == caller.user
+    if is_own and not (approves and plan.needs_approver):
+        return
+    rights = await _rights(transaction, caller)
+    if not (is_own or rights.has(READ) or (plan.needs_approver and rights.has(APPROVE))):
+        raise no_such_plan()
+    if not plan.needs_approver:
+        raise denied("ERR_NOT_THE_REQUESTER", "Only its requester can decide this action.")
+    if not rights.has(APPROVE):
+        raise denied("ERR_NEED_PERMISSION", f"Deciding this action needs the permission {APPROVE!r}.")
+    if is_own and not transaction.ledger.settings.self_approval:
+        raise denied("ERR_SELF_APPROVAL", "Someone other than its requester must approve this action.")
+
+
+async def _rights(transaction: Transaction, caller: Caller) -> Rights:
+    directory = transaction.directory()
+    return await rights_of(await identify(directory, caller.credential), directory)

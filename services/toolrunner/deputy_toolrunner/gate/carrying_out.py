@@ -1,0 +1,91 @@
+"""Makes an approved plan's outside calls, one by one and in no transaction.
+
+Any number of replicas may do this at once: each call's handler sees to it that it happens at most once.
+"""
+
+import time
+from functools import partial
+
+import msgspec
+
+from deputy.faults import Fault, Json, Problem, Unavailable
+from deputy.messages.sandbox import FAILED, may_have_begun
+from deputy.tasks import Ongoing
+from deputy.telemetry import tool_span
+from deputy_toolrunner.call import Call
+from deputy_toolrunner.executor import context_in, count
+from deputy_toolrunner.gate.plan import StoredPlan, find_plan
+from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
+
+ABANDONED_SECONDS = 30
+NOT_REACHED = Problem(
+    409, "ERR_PLAN_FAILED", "An earlier call of the same plan failed, so this was not made."
+)
+_ongoing: Ongoing[None] = Ongoing()
+
+
+async def carry_out(ledger: Ledger, plan: StoredPlan, seconds: float) -> StoredPlan:
+    """Returns the plan as it stands when that is done, or after `seconds`."""
+    if plan.status != "approved":
+        return plan
+    await _follow(ledger, plan.env, plan.id, seconds)
+    return await find_plan(Transaction(ledger, plan.env, None), {"id": plan.id}) or plan
+
+
+async def carry_out_abandoned(ledger: Ledger) -> None:
+    """For a plan whose toolrunner died, and whose run never came for it."""
+    left = {"status": "approved", "decided_at": {"$lte": time.time() - ABANDONED_SECONDS}}
+    for row in await ledger.database.plans.find(left, ["env", "id"], limit=100).to_list(None):
+        await _follow(ledger, row["env"], row["id"], 1)
+
+
+async def _follow(ledger: Ledger, environment: str, id: str, seconds: float) -> None:
+    await _ongoing.follow(
+        (environment, id), partial(_make_calls, Transaction(ledger, environment, None), id), seconds
+    )
+
+
+async def _make_calls(reader: Transaction, id: str) -> None:
+    if not (plan := await find_plan(reader, {"id": id})):
+        return
+    for call in await plan.calls(reader):
+        if not await reader.recall(call.row, call.asked):
+            try:
+                with tool_span(call.name):
+                    result = await call.invoke(
+                        await context_in(reader, call, plan.content.requester.credential)
+                    )
+                outcome = Outcome(result.hidden)
+            except Unavailable:
+                raise
+            except Fault as fault:
+                outcome = Outcome(problem=fault.problem)
+            await reader.ledger.transact(plan.env, partial(_note, id, call, outcome))
+
+
+async def _note(id: str, call: Call, outcome: Outcome, transaction: Transaction) -> None:
+    if await transaction.recall(call.row, call.asked) or not (
+        plan := await find_plan(transaction, {"id": id})
+    ):
+        return None
+    await plan.answer(transaction, call, outcome)
+    count(call, outcome)
+    later = (await plan.calls(transaction))[len(plan.content.results) + 1 :]
+    plan.content.results += [] if outcome.problem else [outcome.data]
+    if problem := outcome.problem or _failure_in(outcome.data):
+        plan.status, plan.content.error = "failed", problem
+        for skipped in later:
+            await plan.answer(transaction, skipped, Outcome(problem=NOT_REACHED))
+    else:
+        plan.status = "approved" if later else "executed"
+    plan.has_begun = plan.has_begun or not problem or may_have_begun(problem)
+    if plan.status == "approved":
+        return await plan.store(transaction)
+    await plan.end(transaction)
+    return await plan.save(transaction, "EXECUTE", problem.status if problem else 200, call.ip)
+
+
+def _failure_in(result: bytes) -> Problem | None:
+    """An action tells a model that it failed with `ok: false`."""
+    told = msgspec.json.decode(result, type=Json)
+    return Problem(FAILED, "ERR_CALL_FAILED", str(told.get("error"))) if told.get("ok") is False else None
