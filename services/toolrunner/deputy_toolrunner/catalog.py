@@ -27,6 +27,8 @@ _FEATURES = (
     "definitions.applying",
     "definitions.metadata",
     "agents.flows",
+    "records.records",
+    "records.tools",
     "files.files",
     "outside.steps",
     "gate.pending_actions",

@@ -58,4 +58,17 @@ async def _add_limits(database: Database) -> None:
     await database.environments.create_index("due", sparse=True)
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _index_files, _add_erasures, _index_declarations, _add_limits]
+async def _index_records(database: Database) -> None:
+    await database.records.create_index(["env", "object", "id"], unique=True)
+    await database.records.create_index(["env", "object", "createTime", "id"])
+    await database.records.create_index(["env", "owner", "object", "createTime", "id"])
+
+
+MIGRATIONS: list[Migration] = [
+    _create_indexes,
+    _index_files,
+    _add_erasures,
+    _index_declarations,
+    _add_limits,
+    _index_records,
+]

@@ -118,9 +118,16 @@ DECLARATIONS = Table(
     guarded=("body",),
     keeper=Tier.SUPER,
 )
+RECORDS = Table(
+    "records",
+    "record",
+    key=("object", "id"),
+    required=("owner", "values"),
+    keeper=Tier.SUPER,  # who alone is sure to have every right to a record
+)
 
 IN_APP = (ROLES, PERMISSIONS, RESOURCES, CATEGORIES, USER_ROLES)
-TABLES = {table.name: table for table in (APPLICATIONS, USERS, CREDENTIALS, DECLARATIONS, *IN_APP)}
+TABLES = {table.name: table for table in (APPLICATIONS, USERS, CREDENTIALS, DECLARATIONS, RECORDS, *IN_APP)}
 
 # A table, its field, and the table whose ids that field holds.
 REFERENCES = (

@@ -1,10 +1,8 @@
 """Actions: one declared thing that a user, or an agent on their behalf, can do."""
 
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import field_validator
-
-from deputy.agents.base import Declaration, Identifier, Line, Permissions, Prose, Strict, Value
+from deputy.agents.base import Declaration, Identifier, Line, Params, Permissions, Prose, Strict
 
 
 class ForModels(Strict):
@@ -19,17 +17,12 @@ class Action(Declaration):
     kind, folder = "action", "Actions"
 
     objectName: Identifier | None = None
-    params: list[Value] = []
+    params: Params = []
     requiredPermissions: Permissions = []
     confirmText: Line | None = None
     variant: Literal["primary", "secondary", "danger"] = "secondary"
     successMessage: Line | None = None
     ai: ForModels = ForModels()
-
-    @field_validator("params", mode="before")
-    @classmethod
-    def _names_alone(cls, given: Any) -> Any:
-        return [{"name": p} if isinstance(p, str) else p for p in given] if isinstance(given, list) else given
 
     @property
     def confirmation(self) -> bool | None:

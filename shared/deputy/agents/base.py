@@ -1,10 +1,11 @@
 """What every declaration has. Unlike WilmerAI's kinds, these refuse a key that they do not know."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from deputy.faults import Json
+from deputy.agents.value_types import ValueType, as_stored
+from deputy.faults import Json, bad_argument
 
 Identifier = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]*$", max_length=50)]
 Line = Annotated[str, Field(min_length=1, max_length=500)]
@@ -12,20 +13,7 @@ Prose = Annotated[str, Field(max_length=50_000)]
 Permissions = Annotated[
     list[Line], Field(max_length=100)
 ]  # each APP/ID, or an id in the application `deputy`
-ValueType = Literal[
-    "text",
-    "textarea",
-    "email",
-    "url",
-    "date",
-    "datetime",
-    "select",
-    "multiselect",
-    "lookup",
-    "number",
-    "integer",
-    "boolean",
-]
+ValueName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=50)]
 _FORMATS = {"email": "email", "url": "uri", "date": "date", "datetime": "date-time"}
 
 
@@ -55,7 +43,7 @@ class Declaration(Strict):
 class Value(Strict):
     """An object's field, or a tool's parameter."""
 
-    name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=50)]
+    name: ValueName
     type: ValueType = "text"
     label: Line | None = None
     helpText: Line | None = None
@@ -70,7 +58,26 @@ class Value(Strict):
             raise ValueError("needs options if, and only if, it is a select or a multiselect")
         if bool(self.reference) != (self.type == "lookup"):
             raise ValueError("needs a reference if, and only if, it is a lookup")
+        if self.defaultValue is not None:
+            try:
+                as_stored(self.defaultValue, self.type, self.options)
+            except ValueError as error:
+                raise ValueError(f"its defaultValue {error}") from None
         return self
+
+    def checked(self, given: object, place: str) -> Any:
+        try:
+            return as_stored(given, self.type, self.options)
+        except ValueError as error:
+            raise bad_argument(place, str(error)) from None
+
+    def stored(self, given: object, place: str) -> Any:
+        """As a record keeps it. Empty text and an empty list are no value."""
+        if given not in (None, "", []):
+            return self.checked(given, place)
+        if self.required:
+            raise bad_argument(place, "is required")
+        return None
 
     @property
     def json_schema(self) -> Json:
@@ -81,6 +88,21 @@ class Value(Strict):
             schema = {"type": "array", "items": schema}
         about = {"description": self.helpText or self.label, "default": self.defaultValue}
         return schema | {key: value for key, value in about.items() if value is not None}
+
+
+def _distinct(values: list[Value]) -> list[Value]:
+    names = [value.name for value in values]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"the name {twice[0]!r} is used twice")
+    return values
+
+
+def _names_alone(given: Any) -> Any:
+    return [{"name": p} if isinstance(p, str) else p for p in given] if isinstance(given, list) else given
+
+
+Values = Annotated[list[Value], Field(max_length=100), AfterValidator(_distinct)]
+Params = Annotated[Values, BeforeValidator(_names_alone)]
 
 
 def schema_of(values: list[Value]) -> Json:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from deputy.agents.actions import Action
 from deputy.agents.base import Declaration
 from deputy.agents.declarations import Declarations
+from deputy.agents.fitting import misfits
 from deputy.agents.flows import Flow
 from deputy.agents.kinds import BUILT_IN, KINDS, declared_in
-from deputy.agents.objects import Object, Query
+from deputy.agents.objects import Object
 from deputy.agents.personas import Agent, App, Skill
+from deputy.agents.queries import Query
 from deputy.workflows.findings import Finding, suggestion
 from deputy.workflows.folder import Folder
 
@@ -31,6 +33,8 @@ def check_declarations(folder: Folder) -> tuple[list[Finding], list[tuple[str, D
                     f"This folder has no {wanted.kind} {other!r}.{suggestion(other, declared.names(wanted))}"
                 )
                 findings.append(Finding(file, field, message, is_error=False))
+        if isinstance(declaration, Action | Query):
+            findings += misfits(declaration, declared.get(Object, declaration.objectName), file)
         if isinstance(declaration, Agent):
             for skill in filter(None, (declared.get(Skill, name) for name in declaration.skills)):
                 if skill.surface not in (declaration.surface, "both"):

@@ -22,6 +22,10 @@ class Declarations:
     def names(self, kind: type[Declaration]) -> list[str]:
         return self._names[kind.kind]
 
+    def names_of_type(self, kind: type[Declaration], type: str) -> list[str]:
+        """Without the cost of validating each."""
+        return [n for n in self.names(kind) if json.loads(self._bodies[f"{kind.kind}/{n}"])["type"] == type]
+
     def get(self, kind: type[D], name: str | None) -> D | None:
         if (id := f"{kind.kind}/{name}") not in self._bodies:
             return None

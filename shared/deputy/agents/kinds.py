@@ -9,9 +9,10 @@ from pydantic import ValidationError
 from deputy.agents.actions import Action
 from deputy.agents.base import Declaration
 from deputy.agents.flows import Flow
-from deputy.agents.objects import Object, Query
+from deputy.agents.objects import Object
 from deputy.agents.outside_actions import ApiAction, ScriptAction
 from deputy.agents.personas import Agent, App, Skill
+from deputy.agents.queries import Query
 from deputy.agents.record_actions import RecordAction
 from deputy.workflows.findings import Finding, Invalid, findings_of, suggestion
 from deputy.workflows.folder import Folder

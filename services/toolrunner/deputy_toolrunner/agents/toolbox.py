@@ -30,9 +30,9 @@ class Toolbox:
         self._made: dict[str, Operation] = {}
 
     def get(self, name: str) -> Operation | None:
-        if name not in OPERATIONS and name not in self._made and name in self._makers:
+        if name not in self._made and name in self._makers:
             self._made[name] = self._makers[name]()
-        return OPERATIONS.get(name) or self._made.get(name)
+        return self._made.get(name) or OPERATIONS.get(name)
 
     def matching(self, pattern: str) -> Iterator[Operation]:
         """Tools by name, or by the start of one and a `*`. A bare action's name will do for its tool's."""

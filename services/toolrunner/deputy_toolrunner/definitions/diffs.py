@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.gate.preview import describes, literal
+from deputy_toolrunner.records.impact import impact
 from deputy_toolrunner.tables import DECLARATIONS
 
 
@@ -15,7 +16,7 @@ async def describe(change: Change, directory: Directory) -> list[str]:
         dict(_flat(json.loads(row["body"]))) if row else {} for row in (change.before, change.after)
     )
     if not change.after:
-        return [f"Delete {kind} {literal(name)}"]
+        return [f"Delete {kind} {literal(name)}", *await impact(change, directory)]
     details = []
     for key in dict.fromkeys([*after, *before]):
         if key not in after:
@@ -25,7 +26,11 @@ async def describe(change: Change, directory: Directory) -> list[str]:
         elif before[key] != after[key]:
             details.append(f"{literal(key)} from {literal(before[key])} to {literal(after[key])}")
     verb = "Change" if change.before else "Create"
-    return [f"{verb} {kind} {literal(name)}: {'; '.join(details)}"] if details else []
+    return (
+        [f"{verb} {kind} {literal(name)}: {'; '.join(details)}", *await impact(change, directory)]
+        if details
+        else []
+    )
 
 
 def _flat(value: object, path: str = "") -> Iterator[tuple[str, str]]:

@@ -6,13 +6,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from deputy.agents.kinds import ACTIONS, KINDS, declared
+from deputy.agents.fitting import misfits
+from deputy.agents.kinds import ACTIONS, KINDS, declared, read_declaration
 from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Tier
 from deputy.workflows.findings import Invalid
 from deputy_toolrunner.arguments import Arguments, Name
 from deputy_toolrunner.definitions.rows import change_to, is_operator
+from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, Handler, operation
+from deputy_toolrunner.records.access import object_named
+from deputy_toolrunner.records.impact import impact
 from deputy_toolrunner.rights import AUTHOR
 from deputy_toolrunner.tables import DECLARATIONS
 
@@ -113,11 +117,9 @@ async def update_metadata(args: Updating, context: Context) -> Json:
 @writing(f"DELETE {PATH}/{{kind}}/{{name}}")
 async def delete_metadata(args: Named, context: Context) -> Json:
     """Delete a definition. An object's records are kept, out of sight."""
-    return {
-        "count": await context.directory.delete(
-            DECLARATIONS, id=(await _existing(context, args.kind, args.name))["id"]
-        )
-    }
+    change = Change(DECLARATIONS, await _existing(context, args.kind, args.name), None)
+    await context.directory.apply(DECLARATIONS, [change])
+    return {"count": 1} | await _effects(change, context)
 
 
 @reading("GET /api/v1/objects")
@@ -189,9 +191,17 @@ async def _save(context: Context, kind: str, content: Json, before: Json | None)
         raise Fault(
             409, "ERR_DEFINITION_EXIST", f"There is already a {one.id}. Update it, or choose another name."
         )
+    target = await object_named(context.directory, content.get("objectName") or "")
+    if target and (findings := misfits(read_declaration(kind, json.loads(one.body), kind), target, kind)):
+        raise Fault(422, "ERR_DEFINITION", " ".join(map(str, findings)))
     change = change_to(before, one, trusted=is_operator(context.caller))
     await context.directory.apply(DECLARATIONS, [change])
-    return _view(change.row)
+    return _view(change.row) | await _effects(change, context)
+
+
+async def _effects(change: Change, context: Context) -> Json:
+    lines = await impact(change, context.directory)
+    return {"effects": lines, "changeID": context.id} if lines else {}
 
 
 async def _existing(context: Context, kind: str, name: str) -> Json:

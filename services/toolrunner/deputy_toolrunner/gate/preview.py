@@ -15,6 +15,7 @@ from deputy_toolrunner.tables import (
     CATEGORIES,
     CREDENTIALS,
     DECLARATIONS,
+    RECORDS,
     RESOURCES,
     USER_ROLES,
     USERS,
@@ -25,6 +26,7 @@ MAX_ROWS = 200
 MAX_LINES_PER_TABLE = 5
 MAX_ACCESS_LINES = 20
 MAX_NAMES = 10
+_NO_SIDES = {"before": None, "after": None}
 _NAMING_FIELDS = {"id", "appID", "userID", "priority", "authType"}
 
 
@@ -61,7 +63,9 @@ async def preview_of(calls: list[list[Change]], directory: Directory) -> Preview
         | {"gainTotal": len(s.gain), "loseTotal": len(s.lose)}
         for s in shifted[:MAX_ROWS]
     ]
-    return Preview(summary + _access_lines(shifted), rows[:MAX_ROWS], len(rows), access, digest)
+    # A record's row also holds the values of removed fields, so only the summary says what is in it.
+    shown = [row | _NO_SIDES if row["table"] == RECORDS.name else row for row in rows[:MAX_ROWS]]
+    return Preview(summary + _access_lines(shifted), shown, len(rows), access, digest)
 
 
 def outside_line(tool: str, arguments: Json) -> str:

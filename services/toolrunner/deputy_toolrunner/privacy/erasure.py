@@ -12,9 +12,11 @@ from deputy.identity import Scope
 from deputy.messages.audit import Entry, EraseEntries
 from deputy.messages.privacy import HOLDERS, EraseMemory, UserErased
 from deputy.sealing import LOAN_SECONDS
+from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.images import remove_user_from_images
 from deputy_toolrunner.keystore import destroy_key, owned_by, scope_of
 from deputy_toolrunner.ledger import Ledger, Transaction
+from deputy_toolrunner.records.access import all_objects
 from deputy_toolrunner.tables import CREDENTIALS, USER_ROLES, USERS
 
 log = logging.getLogger(__name__)
@@ -98,5 +100,8 @@ async def _erase_here(ledger: Ledger, scope: Scope) -> None:
             names = [f"{blob}.{id}" for blob in blobs for id in ids]
             await database.blobs.delete_many(environment | {"name": {"$in": names}})
             await rows.delete_many(own | {field: {"$in": ids}})
+    objects = await all_objects(Directory(database, scope.environment))
+    kept = [one.name for one in objects if one.onErasure == "keep"]
+    await database.records.delete_many(environment | {"owner": scope.user, "object": {"$nin": kept}})
     await database.files.delete_many(own)
     await database.file_owners.delete_one({"_id": own})

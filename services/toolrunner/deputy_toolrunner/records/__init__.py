@@ -1,0 +1,1 @@
+"""The records of declared objects: who may do what to them, and the routes and tools that do it."""
