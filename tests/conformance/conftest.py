@@ -1,15 +1,19 @@
 """WilmerAI runs as a black box, from a temporary copy of the checkout that WILMER names."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 from deputy_cli.launcher.ports import free_port
+from tests.conformance.observing import nodes_in
 from tests.support.backend import recording_backend
 from tests.support.people import Person
 from tests.support.stack import eventually, running
@@ -47,3 +51,20 @@ def run_wilmer(checkout, tmp_path_factory):
             yield wilmer
 
     return start
+
+
+@pytest.fixture(scope="session")
+def configs(checkout, backend):
+    """Every address, in whatever key, becomes the backend's."""
+    root, ours = checkout / "Public/Configs", urlsplit(backend.url)
+    files = {}
+    for path in root.rglob("*.json"):
+        content = json.loads(re.sub(r'https?://[^/"\\\s]+', backend.url, path.read_text("utf-8")))
+        if path.parent.name == "Users" and "currentUser" not in content:
+            for service in ("offlineWikiApi", "offlineResearcherApi"):
+                content |= {f"{service}Host": ours.hostname, f"{service}Port": ours.port}
+        for node in nodes_in(content):
+            if node.get("type") == "ImageProcessor":  # each engine words its own default
+                node.setdefault("message", "Seen: [IMAGE_BLOCK]")
+        files[path.relative_to(root).as_posix()] = content
+    return files

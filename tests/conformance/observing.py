@@ -48,3 +48,7 @@ def observe(engine, backend, body, answer=echo):
 def _canonical(seen):
     text = json.dumps([seen.path, seen.body], sort_keys=True)
     return re.sub(r"\b\d\d?:\d\d( [AP]M)?\b", "TIME", text)
+
+
+def nodes_in(content):
+    return content if isinstance(content, list) else content.get("nodes", ())

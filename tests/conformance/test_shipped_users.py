@@ -5,11 +5,10 @@ import re
 import uuid
 from functools import partial
 from itertools import cycle
-from urllib.parse import urlsplit
 
 import pytest
 
-from tests.conformance.observing import echo, observe
+from tests.conformance.observing import echo, nodes_in, observe
 from tests.support.backend import Reply
 from tests.support.chats import CALL, IMAGE, RESULT, TOOLS, messages, with_images
 from tests.support.definitions import apply, write_folder
@@ -17,7 +16,7 @@ from tests.support.definitions import apply, write_folder
 pytestmark = [pytest.mark.conformance, pytest.mark.timeout(900)]
 
 LEFT_OUT = {
-    "memory": re.compile(r"Memory|Summary|Summarizer|StateDocument"),
+    "a long discussion (test_memory.py)": re.compile(r"Memory|Summary|Summarizer|StateDocument"),
     "WilmerAI's own scripts": re.compile(r"PythonModule"),
 }
 CHATS = {
@@ -44,23 +43,6 @@ CHATS = {
         )
     },
 }
-
-
-@pytest.fixture(scope="module")
-def configs(checkout, backend):
-    """Every address, in whatever key, becomes the backend's."""
-    root, ours = checkout / "Public/Configs", urlsplit(backend.url)
-    files = {}
-    for path in root.rglob("*.json"):
-        content = json.loads(re.sub(r'https?://[^/"\\\s]+', backend.url, path.read_text("utf-8")))
-        if path.parent.name == "Users" and "currentUser" not in content:
-            for service in ("offlineWikiApi", "offlineResearcherApi"):
-                content |= {f"{service}Host": ours.hostname, f"{service}Port": ours.port}
-        for node in _nodes(content):
-            if node.get("type") == "ImageProcessor":  # each engine words its own default
-                node.setdefault("message", "Seen: [IMAGE_BLOCK]")
-        files[path.relative_to(root).as_posix()] = content
-    return files
 
 
 def test_every_model_that_needs_only_endpoints_matches(
@@ -110,7 +92,7 @@ def _compare(wilmer, deputy, backend, name, cues):
 
 def _cues(configs, user):
     """Words for the backend to add, so that every route is taken and every tag is both found and missed."""
-    nodes = (node for content in configs.values() for node in _nodes(content))
+    nodes = (node for content in configs.values() for node in nodes_in(content))
     tags = sorted({node["fieldToExtract"] for node in nodes if "fieldToExtract" in node})
     categories = configs.get(f"Routing/{configs[f'Users/{user}.json'].get('routingConfig')}.json", ())
     return ["", "".join(f"<{tag}> {len(tag)} </{tag}>" for tag in tags), *categories]
@@ -124,10 +106,6 @@ def _answer(cue, seen):
     return f"{echo(seen)} {cue}".strip()
 
 
-def _nodes(content):
-    return content if isinstance(content, list) else content.get("nodes", ())
-
-
 def _needs(configs, name):
     """Read from the files, and not by the engine under test."""
     user, _, flow = name.partition(":")
@@ -137,7 +115,7 @@ def _needs(configs, name):
     paths = [path for path in configs if path.startswith(f"Workflows/{folder}/")]
     types = set()
     for path in paths:
-        for node in _nodes(configs[path]):
+        for node in nodes_in(configs[path]):
             types.add(node.get("type", ""))
             child = (
                 f"Workflows/{node.get('workflowUserFolderOverride') or own}/{node.get('workflowName')}.json"

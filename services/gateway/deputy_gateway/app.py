@@ -19,6 +19,7 @@ from deputy.service import Service
 from deputy.telemetry import span
 from deputy_gateway.api import ApiRoutes
 from deputy_gateway.chats import Chats
+from deputy_gateway.discussions import Discussions
 from deputy_gateway.ollama.reply import ollama_error
 from deputy_gateway.ollama.request import Chat, Generate
 from deputy_gateway.ollama.routes import OllamaRoutes
@@ -137,6 +138,7 @@ def build_app(
         (["GET"], "/api/v1/ai/usage", api.usage, error_response),
         (["GET"], "/api/v1/audit/export", api.export_log, error_response),
         (["GET"], "/api/v1/users/{id}/export", api.export_user, error_response),
+        (["GET", "DELETE"], "/api/v1/discussions/{id}", Discussions(turns).handle, error_response),
         (["GET"], "/api/v1/runs/{id}", Traces(turns).get, error_response),
         (VERBS, "/{operation:path}", api.perform, error_response),
     ]

@@ -130,6 +130,7 @@ async def converse(player: Player, scope: Scope, agent: Agent, instructions: str
         )
     if "maxResponseSizeInTokens" in agent.model_fields_set:
         options["max_tokens"] = agent.maxResponseSizeInTokens
-    spoken = [UserMessage(prompt)] if prompt else map(message_of, context.conversation)
+    shown = scope.view.entries if scope.view else context.conversation  # with timestamps, if it asks for them
+    spoken = [UserMessage(prompt)] if prompt else map(message_of, shown)
     messages: list[ChatMessage] = [m for m in spoken if not isinstance(m, SystemMessage)]
     return await AgentLoop(player, scope, agent).play(instructions, messages, options, agent.memory.shortTerm)

@@ -52,7 +52,7 @@ def _words(text: str) -> list[str]:
 async def _route(player: Player, frame: Frame) -> Workflow:
     shelf = frame.context.shelf
     categories, router = shelf.categories(), shelf.workflow(shelf.profile.categorizationWorkflow)
-    context = replace(frame.context, discussion="", tools=(), tool_choice=None)
+    context = replace(frame.context, discussion="", thread=None, tools=(), tool_choice=None)
     for attempt in range(max(1, shelf.profile.maxCategorizationAttempts)):
         path, floor = f"{frame.path}r{attempt + 1}_", Floor(earlier=frame.floor.earlier)
         answer = await player.play(

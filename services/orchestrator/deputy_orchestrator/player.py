@@ -60,6 +60,9 @@ class Player:
         shelf = frame.context.shelf
         if overrides:
             workflow = _overridden(workflow, overrides)
+        if (thread := frame.context.thread) and workflow.shows_times:
+            thread.is_timed = True
+            await thread.join()
         async with frame.cleanup:
             if len(workflow.nodes) == 1:
                 return await self._play_node(workflow, frame, 0, Slot(set(), set()), [])

@@ -16,6 +16,7 @@ from deputy.messages.memory import BeginTurn
 from deputy.messages.runs import Ending, IsRunning, Listener
 from deputy.messages.toolrunner import ResumePlan
 from deputy.workflows.config import Profile
+from deputy.workflows.discussion.thread import Thread
 from deputy.workflows.library import Shelf
 from deputy.workflows.scope import Context, Floor, Frame
 from deputy_orchestrator import intake, notices
@@ -94,6 +95,8 @@ async def _play(run: Run, runtime: Runtime) -> Ending:
         options = msgspec.json.decode(request.options, type=Json)
         context.conversation = intake.conversation_of(request, shelf.profile)
         context.tools, context.tool_choice = options.get("tools", ()), options.get("tool_choice")
+    if request.discussion:
+        context.thread = Thread(host.memory, request.discussion, context.conversation, run.began)
     await play_model(host, run.workflow, library, Frame(context, floor=Floor(speaks=True)))
     return host.ending
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from deputy.faults import Json
 from deputy.identity import Scope
 from deputy.messages.base import Message, Question
+from deputy.sealing import Key
 
 Store = Literal["database", "redis"]
 Category = Literal["preference", "knowledge", "decision", "pattern"]
@@ -21,6 +22,11 @@ class Collection(Struct, frozen=True, omit_defaults=True):
     name: str
     store: Store = "database"
     secret: bytes = b""  # a second key, which the caller holds and Deputy does not keep
+
+
+def labelled(key: Key, kind: str, label: str, secret: bytes = b"") -> str:
+    """The name that a user's collections about `label` are under."""
+    return f"{kind}/{key.digest(label.encode() + secret)}"
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -52,6 +58,7 @@ class Read(Question[Contents], frozen=True):
     collection: Collection
     newest: int | None = None  # how many items; all by default
     lacking: str | None = None  # only those with no vector from this model
+    ids: list[str] | None = None  # these items instead, as far as there are any
 
 
 class Write(Question[bool], frozen=True):

@@ -15,7 +15,6 @@ from deputy.workflows.findings import Finding, Invalid, suggestion
 from deputy.workflows.folder import fold
 from deputy.workflows.library import Library, Shelf
 from deputy.workflows.node import Node
-from deputy.workflows.nodes.memory import MemoryNode
 from deputy.workflows.survey import Use
 from deputy.workflows.templates import Template, templates_in
 from deputy.workflows.variables import CLOCK, CONVERSATION, category_variables
@@ -175,17 +174,28 @@ class Checker:
         self._visited.add(key)
         for position in range(len(use.workflow.nodes)):
             node, place = use.node(position), f"nodes[{position}]"
-            for field, warning in node.warnings():
-                self._warn(file, f"{place}.{field}", warning)
-            for field, look_up in node.links(use.shelf):
-                with self.at(file, f"{place}.{field}"):
-                    look_up()
-            self._variables(use, position, node)
-            for child in node.children():
-                way = [*callers, (file, child.is_certain)]
-                with self.at(file, f"{place}.{child.field}"), self._even_if_broken(use.shelf):
-                    if not self._loops(used := use.of(child), way, f"{place}.{child.field}"):
-                        self._use(used, way)
+            self._node(use, position, node, (file, f"{place}."), callers)
+            with self.at(file, place):
+                for source, aide in node.aides(use.shelf):
+                    self._keys(source, "", aide)
+                    self._node(use, position, aide, (source, ""), callers)
+
+    def _node(
+        self, use: Use, position: int, node: Node, where: tuple[str, str], callers: list[tuple[str, bool]]
+    ) -> None:
+        """`where` is the file that it is written in, and what its fields' names begin with."""
+        file, place = where
+        for field, warning in node.warnings():
+            self._warn(file, place + field, warning)
+        for field, look_up in node.links(use.shelf):
+            with self.at(file, place + field):
+                look_up()
+        self._variables(use, position, node, file, place)
+        for child in node.children():
+            way = [*callers, (use.workflow.file, child.is_certain)]
+            with self.at(file, place + child.field), self._even_if_broken(use.shelf):
+                if not self._loops(used := use.of(child), way, place + child.field):
+                    self._use(used, way)
 
     def _loops(self, use: Use, way: list[tuple[str, bool]], field: str) -> bool:
         files = [file for file, _ in way]
@@ -197,33 +207,30 @@ class Checker:
             self.found.add(Finding(files[-1], field, f"These run each other for ever: {cycle}."))
         return True
 
-    def _variables(self, use: Use, position: int, node: Node) -> None:
-        workflow, place = use.workflow, f"nodes[{position}]"
-        authored = use.shelf.profile.userWideWorkflowVariables | workflow.variables
+    def _variables(self, use: Use, position: int, node: Node, file: str, place: str) -> None:
+        authored = use.shelf.profile.userWideWorkflowVariables | use.workflow.variables
         known = {*_BUILT_IN, *authored, *use.given, *(f"agent{n + 1}Output" for n in range(position))}
         for template in templates_in(node):
-            field = f"{place}.{template.field}"
-            with self.at(workflow.file, field):
+            field = place + template.field
+            with self.at(file, field):
                 unknown = [name for name in template.names(jinja=node.jinja2) if name not in known]
                 if unknown and "Override" in template.field:  # the child fills in what it knows
                     unknown = [name for name in unknown if not _known_below(name, node, use.shelf)]
                 if unknown:
-                    self._warn(workflow.file, field, _unknown(unknown[0], known, jinja=node.jinja2))
+                    self._warn(file, field, _unknown(unknown[0], known, jinja=node.jinja2))
                 elif not node.jinja2:
                     template.check_syntax()
         for key, written in node.early.items():
             for name in Template([written]).names(jinja=False):
                 if name not in authored and name not in use.given:
                     message = f"{name!r} is not an input or a variable of the file's own, as it must be here."
-                    self._warn(
-                        workflow.file, f"{place}.{key}", message + suggestion(name, [*authored, *use.given])
-                    )
+                    self._warn(file, place + key, message + suggestion(name, [*authored, *use.given]))
 
     def _keys(self, file: str, within: str, config: object) -> None:
         if isinstance(config, dict):
             for name, inner in config.items():
                 self._keys(file, f"{within}{name}.", inner)
-        elif isinstance(config, Config) and not isinstance(config, MemoryNode):
+        elif isinstance(config, Config):
             for key in (config.model_extra or {}).keys() - config.inert:
                 hint = suggestion(key, type(config).model_fields)
                 self._warn(file, within + key, f"This key is unknown, and does nothing.{hint}")

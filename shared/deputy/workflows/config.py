@@ -30,7 +30,7 @@ _FAMILIES: dict[Protocol, Family] = {
     "openAIEmbeddings": "embed",
     "ollamaEmbeddings": "embed",
 }
-_ESTIMATION = {"conservative": 1.0, "balanced": 1.25, "aggressive": 1.5, "xaggressive": 1.85}
+ESTIMATION = {"conservative": 1.0, "balanced": 1.25, "aggressive": 1.5, "xaggressive": 1.85}
 ITSELF = "deputy"  # as an endpoint's address
 
 
@@ -164,7 +164,7 @@ class Endpoint(Config):
 
     @property
     def estimation(self) -> float:
-        return _ESTIMATION[self.wilmerContextEstimationLevel]
+        return ESTIMATION[self.wilmerContextEstimationLevel]
 
     @property
     def system_opening(self) -> str:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 NODE_TYPES: dict[str, type["Node"]] = {}
 Link = tuple[str, Callable[[], object]]  # a field, and a look-up that raises Invalid if it leads nowhere
+Aide = tuple[str, "Node"]  # a file, and what it tells a node to do
 _NAME = re.compile(r"{(\w+)}")
 
 
@@ -67,6 +68,10 @@ class Node(WindowSettings):
 
     def links(self, shelf: "Shelf") -> Iterator[Link]:
         """The other definitions that it needs, for `deputy check`."""
+        yield from ()
+
+    def aides(self, shelf: "Shelf") -> Iterator[Aide]:
+        """The settings and workflows that it takes from the profile, for `deputy check`."""
         yield from ()
 
     def warnings(self) -> Iterator[tuple[str, str]]:

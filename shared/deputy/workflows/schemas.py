@@ -6,7 +6,6 @@ from pydantic_core import core_schema
 
 from deputy.faults import Json
 from deputy.workflows.check import KINDS
-from deputy.workflows.nodes.memory import MemoryNode
 from deputy.workflows.workflow import node_types
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -48,14 +47,13 @@ def _workflow() -> Json:
     definitions: Json = {}
     cases: list[Json] = []
     for name, kind in node_types().items():
-        if kind is not MemoryNode:
-            definitions[name] = schema = _schema(kind)
-            definitions |= schema.pop("$defs", {})
-            is_named = {
-                "properties": {"type": {"const": name}},
-                "required": [] if name == "Standard" else ["type"],
-            }
-            cases.append({"if": is_named, "then": {"$ref": f"#/$defs/{name}"}})
+        definitions[name] = schema = _schema(kind)
+        definitions |= schema.pop("$defs", {})
+        is_named = {
+            "properties": {"type": {"const": name}},
+            "required": [] if name == "Standard" else ["type"],
+        }
+        cases.append({"if": is_named, "then": {"$ref": f"#/$defs/{name}"}})
     node = {"type": "object", "properties": {"type": {"enum": sorted(node_types())}}, "allOf": cases}
     nodes = {"$ref": "#/$defs/nodes"}
     access = {"type": "array", "items": {"type": "string"}}

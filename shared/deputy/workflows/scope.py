@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from deputy.chat import AssistantMessage, ToolResult, Usage
 from deputy.faults import Json
+from deputy.workflows.discussion.thread import Thread
+from deputy.workflows.discussion.timestamps import time_context
 from deputy.workflows.node import Node
 from deputy.workflows.remembering import Memory
 from deputy.workflows.templates import Data, Parts, Template, Unknown, text_of
@@ -71,6 +73,7 @@ class Context:
     discussion: str = ""
     tools: Sequence[Json] = ()  # the client's: {name, description, parameters}
     tool_choice: str | Json | None = None
+    thread: Thread | None = None  # if there is a discussion
 
 
 @dataclass
@@ -195,7 +198,7 @@ class Scope:
             view = self.view or View(context.conversation, self.node, self.shelf.profile)
             return Data(view.variable(name))
         if name in ("Discussion_Id", "time_context_summary"):
-            return Data(context.discussion if name == "Discussion_Id" else "")
+            return Data(context.discussion if name == "Discussion_Id" else time_context(context.thread))
         if name in self.workflow.variables:
             return self.workflow.variables[name]
         if name in CLOCK:

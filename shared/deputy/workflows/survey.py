@@ -10,6 +10,7 @@ from deputy.workflows.findings import Invalid
 from deputy.workflows.library import Shelf
 from deputy.workflows.node import Child, Node
 from deputy.workflows.nodes.images import ImageProcessor
+from deputy.workflows.nodes.memory import MemoryNode
 from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.templates import Unknown, text_of
 from deputy.workflows.workflow import Workflow
@@ -55,7 +56,7 @@ def _models(use: Use, seen: set[Workflow]) -> Iterator[ModelNode]:
         node = use.node(position)
         if (
             isinstance(node, ModelNode)
-            and not isinstance(node, ImageProcessor)
+            and not isinstance(node, ImageProcessor | MemoryNode)
             and "{" not in node.endpointName
         ):
             yield node

@@ -14,6 +14,7 @@ from deputy.workflows.config import PromptTemplate
 
 Role = Literal["system", "systemMes", "user", "assistant", "tool"]
 _TAGS = re.compile(r"\[Beg_(?:Sys|SysMes|User|Assistant)]")
+_CUE_LENGTH = 100
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -33,6 +34,11 @@ class Entry(Struct, frozen=True, gc=False):
     @property
     def is_blank(self) -> bool:
         return not (self.content.strip() or self.images or self.calls or self.call_id)
+
+    @property
+    def is_cue(self) -> bool:
+        """Whether, at the end, it would only name who is to speak."""
+        return len(text := self.content.strip()) < _CUE_LENGTH and text.endswith(":")
 
     @property
     def fingerprint(self) -> str:

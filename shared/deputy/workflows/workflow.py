@@ -24,6 +24,8 @@ _NODE_MODULES = (
     "memory",
     "models",
     "programs",
+    "searches",
+    "summaries",
     "text",
     "web",
     "wikipedia",
@@ -42,6 +44,10 @@ class Workflow:
     def responder(self) -> int:
         flags = (node.returnToUser if node.is_responder is None else node.is_responder for node in self.nodes)
         return next((position for position, flag in enumerate(flags) if flag), len(self.nodes) - 1)
+
+    @cached_property
+    def shows_times(self) -> bool:
+        return any(getattr(node, "addDiscussionIdTimestampsForLLM", False) for node in self.nodes)
 
     def early_value(self, name: str, inputs: Json, profile: Profile) -> object:
         """What is known before any node has run."""

@@ -30,7 +30,12 @@ class Collections:
 
     async def read(self, request: Read) -> Contents:
         async with self.current(request.collection) as opened:
-            slots = opened.oldest_first(request.lacking) if request.newest != 0 else []
+            if request.ids is not None:
+                key = await self._key(request.collection)
+                names = (key.digest(id.encode()) for id in request.ids)
+                slots = [opened.slots[name] for name in names if name in opened.slots]
+            else:
+                slots = opened.oldest_first(request.lacking) if request.newest != 0 else []
             chosen = slots[-request.newest :] if request.newest else slots
             items = [opened.items[slot] for slot in chosen]
             return Contents(opened.head.version, opened.state, items, len(opened.items))

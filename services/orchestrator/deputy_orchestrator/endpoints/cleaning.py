@@ -9,7 +9,6 @@ from deputy.workflows.config import Endpoint
 from deputy.workflows.nodes.models import Generation
 
 _ECHOED_TIMESTAMP = "[Sent less than a minute ago]"
-_LONGEST_CUE = 99
 
 
 class _Stage(Protocol):
@@ -27,10 +26,8 @@ class Cleaner:
             self._stages.insert(0, _Thinking(endpoint))
         if endpoint and endpoint.trimBeginningAndEndLineBreaks:
             self._stages.append(_Ending())
-        if call.node.useGroupChatTimestampLogic and call.is_responder and call.conversation:
-            cue = call.conversation[-1].content.strip()
-            if cue.endswith(":") and len(cue) <= _LONGEST_CUE:
-                self._stages.append(_Cue(cue))
+        if call.node.useGroupChatTimestampLogic and call.is_responder:
+            self._stages += [_Cue(last.content.strip()) for last in call.conversation[-1:] if last.is_cue]
 
     def feed(self, text: str, is_last: bool = False) -> None:
         if self._stages:

@@ -1,6 +1,11 @@
 """One run's way to the memory service and to embeddings."""
 
+import asyncio
 import logging
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -8,7 +13,7 @@ from typing import TypeVar
 from deputy.chat import Usage
 from deputy.faults import Fault
 from deputy.messages.base import Question, new_id
-from deputy.messages.collections import Collection, Read, Store, Write
+from deputy.messages.collections import Collection, Read, Store, Write, labelled
 from deputy_orchestrator.memory.embedder import Embedder
 from deputy_orchestrator.run import Run
 from deputy_orchestrator.runtime import Runtime
@@ -18,6 +23,7 @@ log = logging.getLogger(__name__)
 
 EMBEDDED_CHARACTERS = 4000  # of each text
 BATCH = 64
+POLL_SECONDS = 0.1
 
 
 @dataclass
@@ -27,7 +33,7 @@ class MemoryAccess:
 
     def collection(self, kind: str, label: str, part: str, store: Store = "database") -> Collection:
         secret = self.run.request.secret
-        name = f"{kind}/{self.run.key.digest(label.encode() + secret)}/{part}"
+        name = f"{labelled(self.run.key, kind, label, secret)}/{part}"
         return Collection(self.run.order.caller.scope, name, store, secret)
 
     def write_id(self, step: str) -> str:
@@ -35,6 +41,16 @@ class MemoryAccess:
 
     async def ask(self, question: Question[A]) -> A:
         return await self.run.bus.ask(question)
+
+    @asynccontextmanager
+    async def lease(self, collection: Collection, patience: float) -> AsyncIterator[bool]:
+        name, deadline = f"tend {collection.scope} {collection.name}", time.monotonic() + patience
+        while True:
+            async with self.runtime.leases.lock(name, self.run.order.run, math.inf) as is_ours:
+                if is_ours or time.monotonic() >= deadline:
+                    yield is_ours
+                    return
+            await self.run.unless_stopped(partial(asyncio.sleep, POLL_SECONDS))
 
     async def vector(self, text: str, endpoint: Embedder | None = None) -> tuple[bytes, str]:
         if (embedder := endpoint or self.runtime.embedder) and text.strip():

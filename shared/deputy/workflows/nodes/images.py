@@ -1,20 +1,19 @@
 """The node that turns images into words."""
 
-import hashlib
-from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 
-from deputy.faults import Fault, Json
+from deputy.messages.collections import Item, Read, Write
 from deputy.workflows import notices
-from deputy.workflows.nodes.files import read
+from deputy.workflows.discussion.thread import Thread
 from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import Template, text_of, with_marker
 from deputy.workflows.transcript import Entry
 
 _BETWEEN = "\n-------------\n"
+_KEPT = 1000  # descriptions in a discussion
 _RECENT = 10  # messages whose images count in a discussion, if no descriptions are inserted
 
 
@@ -33,45 +32,40 @@ class ImageProcessor(ModelNode):
     async def run(self, scope: Scope) -> object:
         conversation, seeing = scope.context.conversation, self.model_copy(update={"acceptImages": True})
         positions = [at for at, entry in enumerate(conversation) if entry.images]
-        if in_discussion := self.saveVisionResponsesToDiscussionId and scope.context.discussion:
-            described = await seeing._remembering(scope, positions)
+        if thread := self.saveVisionResponsesToDiscussionId and scope.context.thread:
+            described = await seeing._remembering(scope, thread, positions)
         else:
             described = {at: await _describe(seeing, scope, at) for at in positions}
         if not described:
             return "" if positions else notices.NO_IMAGES
         whole = _BETWEEN.join(described.values())
         if self.addAsUserMessage:
-            after = described if in_discussion else {max(0, len(conversation) - 2): whole}
+            after = described if thread else {max(0, len(conversation) - 2): whole}
             parts = scope.parts(self.message)
             for at, text in reversed(after.items()):
                 conversation.insert(at + 1, Entry("user", text_of(with_marker(parts, "[IMAGE_BLOCK]", text))))
         return whole
 
-    async def _remembering(self, scope: Scope, positions: list[int]) -> dict[int, str]:
-        """A discussion's recent descriptions are kept in one of the user's files."""
+    async def _remembering(self, scope: Scope, thread: Thread, positions: list[int]) -> dict[int, str]:
+        """A discussion keeps its descriptions, so that each image is described once."""
         conversation, reach = scope.context.conversation, self.visionScanMessageLimit
         reach = reach if self.addAsUserMessage else min(reach, _RECENT)
         hashes = {at: conversation[at].fingerprint for at in positions if at >= len(conversation) - reach}
         if not hashes:
             return {}
-        name = hashlib.sha256(scope.context.discussion.encode()).hexdigest()[:32]
-        file, known = {"path": f"vision/{name}.json", "isFromData": True}, dict[str, str]()
-        with suppress(msgspec.DecodeError):
-            known = msgspec.json.decode(await read(scope, file) or "{}", type=dict[str, str])
+        memory, kept = scope.host.memory, thread.collection("images")
+
+        async def recall() -> dict[str, str]:
+            return {
+                item.id: item.text for item in (await memory.ask(Read(kept, ids=[*hashes.values()]))).items
+            }
+
+        known = await scope.host.once(scope, recall)
         new = {key: at for at, key in hashes.items() if key not in known}
         known |= {key: await _describe(self, scope, at) for key, at in new.items()}
-        if new:
-            await _save(scope, file, {key: known[key] for key in hashes.values()})
+        if items := [Item(key, known[key], thread.now) for key in new]:
+            await memory.ask(Write(kept, memory.write_id(scope.path), items, keep=_KEPT))
         return {at: known[key] for at, key in hashes.items()}
-
-
-async def _save(scope: Scope, file: Json, known: dict[str, str]) -> None:
-    try:
-        content = msgspec.json.encode(known).decode()
-        await scope.host.perform(scope, "save_file", file | {"content": content}, effect=True)
-    except Fault as fault:
-        if fault.problem.code != "ERR_FILE":  # with no room for them, they are described again next time
-            raise
 
 
 async def _describe(node: ModelNode, scope: Scope, position: int) -> str:

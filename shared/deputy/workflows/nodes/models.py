@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from deputy.faults import Json
 from deputy.workflows.config import ApiType, Endpoint, Name, Texts
+from deputy.workflows.discussion.timestamps import stamped
 from deputy.workflows.findings import invalid
 from deputy.workflows.node import Link, Node
 from deputy.workflows.scope import Scope
@@ -73,6 +74,8 @@ class ModelNode(Node, named=""):
 
     def prepare(self, scope: Scope, conversation: list[Entry]) -> "Generation":
         shelf, exchange, is_chat = scope.shelf, list[Entry](), True
+        if self.addDiscussionIdTimestampsForLLM and (thread := scope.context.thread):
+            conversation = stamped(thread, conversation, relative=self.useRelativeTimestamps)
         scope.view = view = View(conversation, self, shelf.profile)
         if backend := self.backend(shelf):
             endpoint, api = backend
