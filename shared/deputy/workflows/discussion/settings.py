@@ -25,6 +25,7 @@ class Settings(ModelNode, named=""):
     inert = ("Display_Only_Description",)
     key: ClassVar[str]  # of the profile
 
+    addUserTurnTemplate: bool = True
     wilmerContextEstimationLevel: Estimation = "conservative"
 
     @classmethod
