@@ -15,6 +15,12 @@ from deputy.identity import DEFAULT_ENVIRONMENT
 from deputy_cli.main import DEFAULT_PORT
 
 
+class Refused(StartupError):
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(_reason(response))
+        self.status = response.status_code
+
+
 class Client:
     def __init__(self, url: str) -> None:
         self.url = url
@@ -45,11 +51,13 @@ class Client:
                     yield msgspec.json.decode(line.removeprefix("data: "))
 
     @contextmanager
-    def request(self, method: str, path: str, body: Json | None = None) -> Iterator[httpx2.Response]:
+    def request(
+        self, method: str, path: str, body: Json | None = None, **options: Any
+    ) -> Iterator[httpx2.Response]:
         try:
-            with self._http.stream(method, path, json=body) as response:
+            with self._http.stream(method, path, json=body, **options) as response:
                 if not response.is_success:
-                    raise StartupError(_reason(response))
+                    raise Refused(response)
                 yield response
         except httpx2.HTTPError as error:
             cause = f"Deputy does not answer at {self.url} ({error})."

@@ -122,6 +122,28 @@ def _parser() -> argparse.ArgumentParser:
     command(actions, "get", "files:get", "Print a file.").add_argument("path")
     command(actions, "delete", "files:delete", "Delete a file.").add_argument("path")
 
+    knowledge = commands.add_parser("knowledge", help="Keep the documents that agents search.")
+    actions = knowledge.add_subparsers(required=True, metavar="ACTION")
+    add = command(actions, "add", "knowledge:add", "Add or replace Markdown, text, HTML and PDF files.")
+    label = command(actions, "set", "knowledge:label", "Create an index, or change its labels.")
+    remove = command(actions, "remove", "knowledge:remove", "Remove documents.")
+    drop = command(actions, "drop", "knowledge:drop", "Delete an index and all that is in it.")
+    for takes_index in (add, label, remove, drop):
+        takes_index.add_argument("index", metavar="INDEX")
+    for takes_labels in (add, label):
+        takes_labels.add_argument(
+            "--access", action="append", metavar="WHO", help="a username, APP/PERMISSION, or * for everyone"
+        )
+        takes_labels.add_argument("--topic", dest="topics", action="append", metavar="TOPIC")
+    add.add_argument("paths", type=Path, nargs="+", metavar="FILE-OR-FOLDER")
+    label.add_argument("--description")
+    remove.add_argument("names", nargs="+", metavar="DOCUMENT")
+    show = command(actions, "list", "knowledge:show", "List the indexes, or one's documents.")
+    show.add_argument("index", nargs="?", metavar="INDEX")
+    search = command(actions, "search", "knowledge:search", "Search as an agent would for you.")
+    search.add_argument("query", nargs="+")
+    search.add_argument("--index", dest="indexes", action="append", metavar="INDEX")
+
     audit = commands.add_parser("audit", help="Export the audit log, and check an export.")
     actions = audit.add_subparsers(required=True, metavar="ACTION")
     command(actions, "key", "audit:key", "Print the public key that signs the log. Keep it elsewhere.")

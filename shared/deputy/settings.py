@@ -119,6 +119,7 @@ class ToolrunnerSettings(MountSettings):
     password_change: bool = True
     files_count: int = Field(1000, ge=0)  # for each user
     files_megabytes: int = Field(100, ge=0)
+    bwrap: str = "bwrap"  # confines the reading of documents
 
     @field_validator("master_key", "previous_master_key")
     @classmethod

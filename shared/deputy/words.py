@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
-CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+CJK = f"{HAN}\u3041-\u3096\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\uac00-\ud7af"  # none of their punctuation
 _TERM = re.compile(rf"(?=([{CJK}]{{2}}))|((?<![{CJK}])[{CJK}](?![{CJK}])|[^\W_{CJK}]+)")
-_CHARACTER = re.compile(f"[{CJK}]")
+_RUN = re.compile(f"[{CJK}]+")
 
 
 def terms(text: str) -> list[str]:
@@ -14,11 +16,16 @@ def terms(text: str) -> list[str]:
 
 
 def spaced(text: str) -> str:
-    """With each such character as a word of its own."""
-    return text if text.isascii() else _CHARACTER.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+    """With each such character as a word of its own, and between them the pair that they make."""
+    return text if text.isascii() else _RUN.sub(_with_pairs, unicodedata.normalize("NFKC", text).casefold())
+
+
+def _with_pairs(found: re.Match[str]) -> str:
+    run = found[0]
+    return f" {''.join([f'{one} {one}{other} ' for one, other in pairwise(run)])}{run[-1]} "
 
 
 def tokens(text: str) -> int:
     """An estimate on the high side."""
-    wide = 0 if text.isascii() else len(_CHARACTER.findall(text))
+    wide = 0 if text.isascii() else sum(map(len, _RUN.findall(text)))
     return wide + int((len(text) - wide) / 3.5) + 1

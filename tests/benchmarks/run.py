@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import psutil
 from rich.console import Console
 from rich.table import Table
+from tests.benchmarks.search import bench_search
 
 from tests.benchmarks import access
 from tests.benchmarks.chat import bench_chat
@@ -48,6 +49,7 @@ def main(parts, seconds, wolf, wolf_pids, wilmer, wilmer_pids):
         "chat": bench_chat,
         "relay": partial(bench_relay, wilmer=wilmer, wilmer_pids=wilmer_pids),
         "access": partial(bench_access, wolf=wolf, wolf_pids=wolf_pids),
+        "search": bench_search,
     }
     for part in parts or benches:
         pin(psutil.Process(), cores)
@@ -62,7 +64,7 @@ def on_loopback(url):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="chat, relay or access; default: all")
+    parser.add_argument("parts", nargs="*", help="chat, relay, access or search; default: all")
     parser.add_argument("--seconds", type=float, default=10, help="for each workload")
     parser.add_argument(
         "--wolf", type=on_loopback, metavar="URL", help="a running Wolf; set WOLF_ROOT_PASSWORD"

@@ -119,6 +119,7 @@ def vector(text: str) -> list[int]:
 def make_app(record: bool) -> web.Application:
     seen: list[Json] = []
     answering: set[int] = set()
+    refused: set[str] = set()
 
     async def complete(request: web.Request) -> web.StreamResponse:
         body = orjson.loads(await request.read())
@@ -141,6 +142,9 @@ def make_app(record: bool) -> web.Application:
 
     async def embed(request: web.Request) -> web.Response:
         texts = orjson.loads(await request.read())["input"]
+        if (body := str(texts)) not in refused and "@refuse" in body:  # only the first time
+            refused.add(body)
+            return web.json_response({"error": {"message": "Not now."}}, status=400)
         return web.json_response(
             {"data": [{"index": n, "embedding": vector(t)} for n, t in enumerate(texts)]}
         )

@@ -25,10 +25,10 @@ def offered(person, model):
 
 def test_each_tier_is_offered_its_own_tools(people, model):
     everything = offered(people.root, model)
-    assert len(everything) == 33
+    assert len(everything) == 34
     assert offered(people.admin, model) == everything - SUPER_ONLY
     assert offered(people.regular, model) == {
-        t for t in everything if t.startswith(("list", "get", "query", "explain"))
+        t for t in everything if t.startswith(("list", "get", "query", "explain", "search"))
     }
 
 

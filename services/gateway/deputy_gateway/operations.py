@@ -6,6 +6,7 @@ from functools import cache
 
 import msgspec
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import compile_path
 
 from deputy.bus import Bus
@@ -15,8 +16,9 @@ from deputy.identity import Caller, Tier
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import Catalog, Endpoint, GetCatalog, Perform
 from deputy_gateway.callers import Callers
-from deputy_gateway.web import client_ip, read_arguments
+from deputy_gateway.web import client_ip, json_response, read_arguments, read_body, read_form
 
+UPLOAD_SECONDS = 300
 Match = Callable[[Endpoint], Json | None]  # the path's parameters, if the endpoint is the one asked for
 
 
@@ -32,9 +34,22 @@ class Operations:
         arguments = await read_arguments(request) | parameters
         return await self.call(endpoint.operation, arguments, caller, client_ip(request)), caller
 
-    async def call(self, operation: str, arguments: Json, caller: Caller | None, ip: str) -> msgspec.Raw:
+    async def upload(self, request: Request) -> Response:
+        """The body is a file, which becomes `content`. The other arguments are in the query string."""
+        endpoint, parameters = await self._find(request, by_template(request.scope["path"]))
+        caller = await self._callers.of(request)
+        content = await read_body(request) if caller.tier >= endpoint.needs else b""  # refused without it
+        arguments = (
+            read_form(request.scope["query_string"], keep_blanks=True) | parameters | {"content": content}
+        )
+        ip = client_ip(request)
+        return json_response(await self.call(endpoint.operation, arguments, caller, ip, UPLOAD_SECONDS))
+
+    async def call(
+        self, operation: str, arguments: Json, caller: Caller | None, ip: str, takes: float = 0
+    ) -> msgspec.Raw:
         text, credential = msgspec.json.encode(arguments).decode(), caller.credential if caller else None
-        done = await self._bus.ask(Perform(new_id(), operation, text, credential, ip))
+        done = await self._bus.ask(Perform(new_id(), operation, text, credential, ip), takes=takes)
         if caller:
             self._callers.saw(caller.environment, done.version)
         return msgspec.Raw(done.data)

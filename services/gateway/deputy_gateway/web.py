@@ -81,16 +81,16 @@ def typed(arguments: Json, shape: type[T], within: str = "") -> T:
 def parse_arguments(request: Request, body: bytes) -> Json:
     """GET takes the query string. Other verbs take JSON, or a form, from the body alone."""
     if request.method == "GET":
-        return _form(request.scope["query_string"])
+        return read_form(request.scope["query_string"])
     is_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
     if not body or (is_form and not body.lstrip().startswith(b"{")):  # `curl -d` labels JSON as a form
-        return _form(body)
+        return read_form(body)
     return parse_json(body, Json)
 
 
-def _form(data: bytes) -> Json:
+def read_form(data: bytes, *, keep_blanks: bool = False) -> Json:
     try:
-        fields = parse_qs(data.decode(), errors="strict", max_num_fields=10_000)
+        fields = parse_qs(data.decode(), keep_blanks, errors="strict", max_num_fields=10_000)
     except ValueError as error:
         raise bad_argument(None, f"The arguments are not a valid form in UTF-8: {error}") from None
     return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}

@@ -15,6 +15,7 @@ from deputy_memory.collections.storage import MongoStorage, Storage
 from deputy_memory.conversations import Conversations
 from deputy_memory.erasure import Erasure
 from deputy_memory.export import export
+from deputy_memory.knowledge.serving import serve_knowledge
 from deputy_memory.learning import Learning
 from deputy_memory.migrations import MIGRATIONS
 from deputy_memory.notes import change_notes
@@ -32,6 +33,7 @@ async def start(service: Service) -> None:
     await bus.serve(Write, patient(collections.write))
     await bus.serve(Search, patient(collections.search))
     await bus.serve(Forget, patient(collections.forget))
+    await serve_knowledge(bus, collections, keys)
     await bus.serve(ChangeNotes, patient(partial(change_notes, database, collections, bus)))
     await bus.serve(messages.GetUnread, patient(learning.unread))
     await bus.serve(messages.MarkRead, patient(learning.mark))

@@ -4,6 +4,7 @@ from deputy.bus import streams
 from deputy.leases import Leases
 from deputy.messages.collections import NotesChanged
 from deputy.messages.privacy import UserErased
+from deputy.messages.knowledge import EmbedQuery
 from deputy.messages.runs import Embed, GetOffer, IsRunning, ListenerLeft, RunRequested, StopRun
 from deputy.providers import ModelSettings
 from deputy.service import Service
@@ -11,6 +12,7 @@ from deputy.settings import ConcurrencySettings, OrchestratorSettings
 from deputy.tasks import Tasks
 from deputy_orchestrator import offers
 from deputy_orchestrator.endpoints import Endpoints
+from deputy_orchestrator.memory.knowledge import Queries
 from deputy_orchestrator.models import default_backend
 from deputy_orchestrator.runtime import Runtime
 from deputy_orchestrator.speaker import Speaker
@@ -35,4 +37,5 @@ async def start(service: Service) -> None:
     await bus.serve(IsRunning, worker.is_running, poll=True)
     await bus.serve(GetOffer, partial(offers.get_offer, runtime))
     await bus.serve(Embed, partial(offers.embed, runtime))
+    await bus.serve(EmbedQuery, Queries(runtime).embed)
     await bus.work(streams.RUNS, RunRequested, worker.handle, runtime.settings.max_runs)

@@ -79,20 +79,23 @@ async def embed(runtime: Runtime, question: Embed) -> Embedded:
     embedders = await _embedders(caller, library, runtime)
     for name, (shelf, endpoint) in embedders.items():
         if wanted in (name.lower(), endpoint.modelNameToSendToAPI.lower().removesuffix(":latest")):
-            done = await runtime.endpoints.embed(shelf, name, question.texts, question.dimensions)
-            spend = Spend(
-                endpoint.apiTypeConfigFileName, endpoint.modelNameToSendToAPI or name, Usage(done.tokens)
-            )
-            facts = {"action": "EMBED", "resource": name, "status": 200, "ip": question.ip, "agent": name}
-            entry = entry_by(caller, log=Log.TURNS, spent=(spend,), **facts)
-            await runtime.bus.publish(
-                Audited(caller.environment, question.id, [entry]), caller.environment, id=question.id
-            )
-            return done
+            return await embed_with(runtime, question, shelf, name)
     choices = f"Choose from: {', '.join(embedders)}." if embedders else "No endpoint makes embeddings."
     raise Fault(
         404, "model_not_found", f"There is no model {question.model[:100]!r}. {choices}", field="model"
     )
+
+
+async def embed_with(runtime: Runtime, question: Embed, shelf: Shelf, name: str) -> Embedded:
+    caller, endpoint = question.caller, shelf.endpoint(name)
+    done = await runtime.endpoints.embed(shelf, name, question.texts, question.dimensions)
+    spend = Spend(endpoint.apiTypeConfigFileName, endpoint.modelNameToSendToAPI or name, Usage(done.tokens))
+    facts = {"action": "EMBED", "resource": name, "status": 200, "ip": question.ip, "agent": name}
+    entry = entry_by(caller, log=Log.TURNS, spent=(spend,), **facts)
+    await runtime.bus.publish(
+        Audited(caller.environment, question.id, [entry]), caller.environment, id=question.id
+    )
+    return done
 
 
 async def _embedders(caller: Caller, library: Library, runtime: Runtime) -> dict[str, tuple[Shelf, Endpoint]]:

@@ -27,6 +27,7 @@ _FEATURES = (
     "identity.environments",
     "definitions.applying",
     "files.files",
+    "knowledge.knowledge",
     "outside.steps",
     "gate.pending_actions",
     "privacy.requests",

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from deputy.messages.collections import Item, Search
 from deputy.sealing import Key
-from deputy_memory.collections.keywords import Keywords
+from deputy_memory.collections.keywords import Keywords, Wanted
 from deputy_memory.collections.storage import Head, Rows
 from deputy_memory.collections.vectors import Vectors
 
@@ -43,42 +43,48 @@ class Opened:
         for name, sealed in rows.items():
             if name == STATE:
                 self.state = key.open(sealed, bytes) if sealed else b""
-                continue
-            if (slot := self.slots.pop(name, None)) is not None:
-                self._drop(slot)
-            if sealed:
-                self.slots[name] = self._add(key.open(sealed, Row))
-            self._in_order = None
+            elif sealed:
+                if name not in self.slots:
+                    self.slots[name] = self._free.pop() if self._free else len(self.items)
+                self._put(self.slots[name], key.open(sealed, Row))
+            elif name in self.slots:
+                self._drop(self.slots.pop(name))
 
     def oldest_first(self, lacking: str | None = None) -> list[int]:
         if self._in_order is None:
             self._in_order = sorted(self.items, key=lambda slot: (self.items[slot].at, self.items[slot].id))
-        if lacking is None:
-            return self._in_order
-        made = [vectors for (model, _), vectors in self._vectors.items() if model == lacking]
-        return [slot for slot in self._in_order if not any(vectors.has(slot) for vectors in made)]
+        slots = self._in_order
+        for vectors in self._made_by(lacking):
+            slots = [slot for slot in slots if slot not in vectors.slots]
+        return slots
 
-    @property
-    def needs_indexing(self) -> bool:
-        return bool(self._stale)
-
-    def index(self) -> None:
-        dropped = self._stale if self._keywords else ()
-        added = (
-            (s, self._audiences[self.items[s].readers], self.items[s]) for s in self._stale if s in self.items
-        )
-        keywords = self._keywords or Keywords()
-        keywords.update(dropped, added)
-        self._keywords, self._stale = keywords, set()
-
-    def by_keyword(self, search: Search, limit: int) -> Ranking:
-        return self._items(
-            self._keywords.search(search, self._allowed(search), limit) if self._keywords else ()
+    def embedded(self, model: str, among: list[int] | None = None) -> int:
+        """How many items have a vector from the model."""
+        return sum(
+            len(v.slots if among is None else v.slots.intersection(among)) for v in self._made_by(model)
         )
 
-    def by_vector(self, search: Search, limit: int) -> Ranking:
-        vectors = self._vectors.get((search.model, len(search.vector)))
-        return self._items(vectors.search(search.vector, self._allowed(search), limit) if vectors else ())
+    def vectors_of(self, slots: list[int], model: str) -> dict[str, bytes]:
+        return {self.items[s].id: v.get(s) for v in self._made_by(model) for s in v.slots.intersection(slots)}
+
+    async def keywords(self) -> Keywords:
+        if self._stale or not self._keywords:
+            keywords, dropped = self._keywords or Keywords(), self._stale if self._keywords else ()
+            fresh = ((slot, self.items[slot]) for slot in self._stale if slot in self.items)
+            added = ((slot, self._audiences[item.readers], item) for slot, item in fresh)
+            await asyncio.to_thread(keywords.update, dropped, added)
+            self._keywords, self._stale = keywords, set()
+        return self._keywords
+
+    def find(self, search: Search, wanted: Wanted, limit: int) -> tuple[Ranking, Ranking]:
+        """By keyword and by vector. The second also has each of the first that has a vector."""
+        allowed, vectors = self._allowed(search), self._vectors.get((search.model, len(search.vector)))
+        words = self._keywords.search(wanted, allowed, limit) if self._keywords and wanted else []
+        alike = vectors.search(search.vector, allowed, limit, [slot for slot, _ in words]) if vectors else []
+        return self._items(words), self._items(alike)
+
+    def _made_by(self, model: str | None) -> list[Vectors]:
+        return [vectors for (name, _), vectors in self._vectors.items() if name == model]
 
     def _items(self, found: Iterable[tuple[int, float]]) -> Ranking:
         return [(self.items[slot], score) for slot, score in found]
@@ -92,20 +98,26 @@ class Opened:
         ]
         return None if len(allowed) == len(self._audiences) else allowed
 
-    def _add(self, row: Row) -> int:
-        slot = self._free.pop() if self._free else len(self.items)
+    def _put(self, slot: int, row: Row) -> None:
+        if self.items.get(slot) != row.item:  # often only its vector is new
+            self.items[slot], self._in_order = row.item, None
+            self._stale.add(slot)
         audience = self._audiences.setdefault(row.item.readers, len(self._audiences))
-        self.items[slot] = row.item
-        self._stale.add(slot)
+        self._drop_vector(slot)
         if row.vector:
             if (kind := (row.model, len(row.vector))) not in self._vectors:
                 self._vectors[kind] = Vectors(len(row.vector) // 4)
             self._vectors[kind].put(slot, audience, row.vector)
-        return slot
 
     def _drop(self, slot: int) -> None:
         del self.items[slot]
         self._free.append(slot)
         self._stale.add(slot)
-        for vectors in self._vectors.values():
+        self._in_order = None
+        self._drop_vector(slot)
+
+    def _drop_vector(self, slot: int) -> None:
+        for kind, vectors in [*self._vectors.items()]:
             vectors.drop(slot)
+            if not vectors.slots:
+                del self._vectors[kind]

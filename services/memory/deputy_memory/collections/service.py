@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from deputy.faults import Fault
 from deputy.identity import Scope
@@ -11,6 +11,7 @@ from deputy.messages.base import new_id
 from deputy.messages.collections import Collection, Contents, Forget, Hit, Read, Search, Store, Write
 from deputy.sealing import Key, Keyring
 from deputy_memory.collections import ranking
+from deputy_memory.collections.keywords import as_one, wanted_by
 from deputy_memory.collections.opened import STATE, Opened, Row
 from deputy_memory.collections.storage import Head, Rows, Storage
 
@@ -63,15 +64,17 @@ class Collections:
     async def search(self, search: Search) -> list[Hit]:
         by_keyword: list[Hit] = []
         by_vector: list[Hit] = []
-        limit = ranking.candidates(search)
-        for collection in search.collections:
-            async with self.current(collection) as opened:
-                if search.text or search.phrases:
-                    if opened.needs_indexing:
-                        await asyncio.to_thread(opened.index)
-                    by_keyword += [Hit(*found, collection.name) for found in opened.by_keyword(search, limit)]
-                if search.vector:
-                    by_vector += [Hit(*found, collection.name) for found in opened.by_vector(search, limit)]
+        limit, wanted = ranking.candidates(search), wanted_by(search)
+        collections = sorted({*search.collections}, key=lambda c: c.name)  # locks are taken in one order
+        async with AsyncExitStack() as held:
+            opened = [await held.enter_async_context(self.current(collection)) for collection in collections]
+            indexes = [await one.keywords() for one in opened if wanted and one.items]
+            asked = iter(as_one(wanted, indexes))
+            for collection, one in zip(collections, opened, strict=True):
+                if one.items:
+                    words, alike = one.find(search, next(asked, []), limit)
+                    by_keyword += [Hit(*found, collection.name) for found in words]
+                    by_vector += [Hit(*found, collection.name) for found in alike]
         return ranking.ranked(search, by_keyword, by_vector)
 
     async def forget(self, request: Forget) -> None:

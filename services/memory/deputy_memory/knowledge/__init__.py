@@ -1,0 +1,1 @@
+"""Knowledge indexes: documents, in passages, that an environment's users share."""

@@ -1,0 +1,177 @@
+import re
+import unicodedata
+from contextlib import suppress
+from typing import Annotated, Literal
+
+import msgspec
+from pydantic import AfterValidator, Base64Bytes, BeforeValidator, Field
+
+from deputy.faults import Fault, Json, Unavailable
+from deputy.identity import Tier
+from deputy.messages import knowledge as asked
+from deputy_toolrunner.arguments import Arguments, Line, Name, Names, Number, RestOnly, from_commas
+from deputy_toolrunner.knowledge.reading import read
+from deputy_toolrunner.knowledge.rights import holds_of
+from deputy_toolrunner.operation import Context, Effect, operation
+
+MAX_HITS = 20
+EVERYONE = "*"
+WRITE_SECONDS = 30
+_INDEX = "/api/v1/knowledge/{index}"
+_DOCUMENT = f"{_INDEX}/documents/{{name:path}}"
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def _index_name(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name := _folded(text)):
+        raise ValueError(
+            "must be 1 to 64 letters, digits, '_', '-' or '.', and start with none of the last two"
+        )
+    return name
+
+
+def _access(names: list[str]) -> list[str] | None:
+    names = [name.strip() for name in names]
+    if EVERYONE in names and len(names) > 1:
+        raise ValueError(f"{EVERYONE} means everyone, so it must stand alone")
+    return None if names == [EVERYONE] else names
+
+
+def _topics(names: list[str]) -> list[str]:
+    return [*dict.fromkeys(map(_folded, names))]
+
+
+def _listed(value: object) -> object:
+    return [] if value == "" else from_commas(value)
+
+
+IndexName = Annotated[Line, AfterValidator(_index_name)]
+Few = Annotated[Names, Field(max_length=50)]
+Topics = Annotated[Few, BeforeValidator(_listed), AfterValidator(_topics)]
+
+
+class InIndex(Arguments):
+    index: IndexName
+
+
+class Labelled(InIndex):
+    # A blank one is refused: it may be a variable that was not set, and must not open a document to all.
+    access: Annotated[Few, BeforeValidator(from_commas), AfterValidator(_access)] | None = None
+    topics: Topics = []
+
+    model_config = {"extra": "forbid"}  # as is a misspelt name
+
+    @property
+    def change(self) -> asked.Relabel:
+        given = self.given("index", "name", "content")
+        return asked.Relabel(msgspec.convert(given, asked.Labels), frozenset(given))
+
+
+class PutIndex(Labelled):
+    description: Line = ""
+
+
+class ByDocument(InIndex):
+    # macOS spells accents in file names as two characters.
+    name: Annotated[Name, AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
+
+
+class PutDocument(Labelled, ByDocument):
+    content: Base64Bytes
+
+
+class Query(Arguments):
+    query: Annotated[str, Field(max_length=2000, pattern=r"\S")]
+    sourceIds: Annotated[Topics, Field(description="Index names. Default: all")] = []
+    topK: Number = 5
+    topics: Annotated[Topics, Field(description="To favour")] = []
+    mode: Annotated[Literal["hybrid", "keyword", "semantic"], RestOnly] = "hybrid"
+
+
+@operation("GET /api/v1/knowledge", Tier.REGULAR)
+async def list_indexes(_: Arguments, context: Context) -> Json:
+    """List the indexes that the caller may read."""
+    question = asked.ListIndexes(context.caller.environment, await holds_of(context))
+    return _listing(await context.ledger.bus.ask(question), context)
+
+
+@operation(f"PUT {_INDEX}", Tier.SUPER, Effect.OWN)
+async def put_index(args: PutIndex, context: Context) -> Json:
+    """Create an index, or change its labels."""
+    question = asked.PutIndex(context.caller.environment, context.id, args.index, args.change)
+    return msgspec.structs.asdict(await context.ledger.bus.ask(question))
+
+
+@operation(f"DELETE {_INDEX}", Tier.SUPER, Effect.OWN)
+async def delete_index(args: InIndex, context: Context) -> Json:
+    """Delete an index and its documents."""
+    await context.ledger.bus.ask(asked.DeleteIndex(context.caller.environment, context.id, args.index))
+    return {"name": args.index}
+
+
+@operation(f"GET {_INDEX}/documents", Tier.REGULAR)
+async def list_documents(args: InIndex, context: Context) -> Json:
+    """List an index's documents that the caller may read."""
+    _, model = await _embed(context)
+    question = asked.ListDocuments(
+        context.caller.environment, await holds_of(context), args.index, model or ""
+    )
+    return _listing(await context.ledger.bus.ask(question), context) | {"embeddingModel": model or None}
+
+
+@operation(f"PUT {_DOCUMENT}", Tier.SUPER, Effect.OWN, hides=("content",))
+async def put_document(args: PutDocument, context: Context) -> Json:
+    """Add or replace a document. The body is the file, and the other arguments are in the query string."""
+    passages, blank = await read(args.name, args.content, context.ledger.settings.bwrap)
+    _, model = await _embed(context)
+    where = context.caller.environment, context.id, args.index, args.name
+    question = asked.PutDocument(*where, len(args.content), passages, args.change, model)
+    stored = await context.ledger.bus.ask(question, takes=WRITE_SECONDS)
+    return msgspec.structs.asdict(stored) | {"pagesWithoutText": blank}
+
+
+@operation(f"DELETE {_DOCUMENT}", Tier.SUPER, Effect.OWN)
+async def delete_document(args: ByDocument, context: Context) -> Json:
+    """Remove a document."""
+    question = asked.DeleteDocument(context.caller.environment, context.id, args.index, args.name)
+    await context.ledger.bus.ask(question)
+    return {"name": args.name}
+
+
+@operation("POST GET /api/v1/knowledge/search", Tier.REGULAR, tool=True)
+async def search_knowledge(args: Query, context: Context) -> Json:
+    """Search the organisation's documents. Answer from the hits that fit, and cite the source of each."""
+    vector, model = (b"", "") if args.mode == "keyword" else await _embed(context, args.query)
+    if args.mode == "semantic" and not vector:
+        cause = "The embedding model does not answer." if model != "" else "Set AI_EMBEDDING_MODEL."
+        raise Fault(409, "ERR_NO_EMBEDDING", f"Semantic search is not possible. {cause}")
+    question = asked.SearchKnowledge(
+        context.caller.environment,
+        await holds_of(context),
+        args.sourceIds,
+        min(max(args.topK, 1), MAX_HITS),
+        "" if args.mode == "semantic" else args.query,
+        vector,
+        model or "",
+        args.topics,
+    )
+    return {"hits": await context.ledger.bus.ask(question), "mode": args.mode if vector else "keyword"}
+
+
+async def _embed(context: Context, text: str = "") -> tuple[bytes, str | None]:
+    """Only the orchestrator has model keys. Knowledge goes on working without it."""
+    with suppress(Unavailable):
+        question = asked.EmbedQuery(context.id, context.caller, context.ip, text)
+        return await context.ledger.bus.ask(question, patience=0.5, takes=6)
+    return b"", None
+
+
+def _listing(found: list[asked.Index] | list[asked.Document], context: Context) -> Json:
+    """Who else may read something is for those who manage it."""
+    items = [msgspec.structs.asdict(one) for one in found]
+    for item in items if context.caller.tier < Tier.SUPER else ():
+        del item["access"]
+    return {"items": items, "total": len(items)}
