@@ -13,12 +13,12 @@ from urllib.parse import urlsplit
 import psutil
 from rich.console import Console
 from rich.table import Table
-from tests.benchmarks.search import bench_search
 
 from tests.benchmarks import access
 from tests.benchmarks.chat import bench_chat
 from tests.benchmarks.measuring import pin
 from tests.benchmarks.relay import bench_relay
+from tests.benchmarks.search import bench_search
 from tests.support.stack import ROOT_PASSWORD, deputy_up
 
 

@@ -1,7 +1,7 @@
 """How well search finds, and how fast.
 
 The handbook and its questions were written and labelled by a model. Each question has one right passage.
-Ranking is tuned on tuning.tsv alone; questions.tsv is for reporting.
+Ranking's constants are chosen on tuning.tsv; questions.tsv is for reporting.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ from deputy.messages.base import new_id
 from deputy.messages.collections import Collection, Item, Read, Write
 from deputy.messages.knowledge import Labels, SearchKnowledge
 from deputy_cli.launcher.ports import free_port
-from tests.support.documents import add, is_embedded, search, sources
+from tests.support.documents import add, is_embedded, search
 from tests.support.people import Person
 from tests.support.stack import deputy_up, eventually, running
 
@@ -63,7 +63,9 @@ def recall(root):
 
 def _ranks(root, file):
     def rank(row, mode):
-        found = sources(root, row["question"], mode=mode, topK=5)
+        answer = search(root, row["question"], mode=mode, topK=5)
+        assert answer["mode"] == mode, "The embedding model did not answer in time."
+        found = [hit["source"] for hit in answer["hits"]]
         return found.index(row["source"]) if row["source"] in found else 5
 
     with (HANDBOOK / file).open() as lines:

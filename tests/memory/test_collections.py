@@ -109,3 +109,15 @@ def test_no_user_or_environment_sees_or_changes_anothers(ask, steps):
     for owner, mine in expected.items():
         hits = ask(Search([Collection(Scope(*owner), name)], 10, "shared"))
         assert {hit.item.id: hit.item.text for hit in hits} == mine
+
+
+def test_hybrid_search_trusts_an_exact_code_and_not_one_word_of_many(ask):
+    texts = {"code": "Error E-1101", "near": "Error E-1110", "aside": "A car", "meant": "Mileage"}
+    alike = {"code": 0.8, "near": 0.9, "aside": 0.7, "meant": 1}
+    vectors = {id: struct.pack("<2f", cosine, (1 - cosine**2) ** 0.5) for id, cosine in alike.items()}
+    items = [Item(id, text, 0) for id, text in (texts | {"new": "Not embedded yet"}).items()]
+    put(ask, collection := fresh(), *items, vectors=vectors, model="m")
+    how = {"vector": struct.pack("<2f", 1, 0), "model": "m"}
+    assert found(ask, collection, "e-1101", **how)[0] == "code"
+    assert found(ask, collection, "refund when driving own private car", **how)[0] == "meant"
+    assert found(ask, collection, "embedded", **how)[0] == "new"

@@ -3,8 +3,8 @@ from functools import partial
 from deputy.bus import streams
 from deputy.leases import Leases
 from deputy.messages.collections import NotesChanged
-from deputy.messages.privacy import UserErased
 from deputy.messages.knowledge import EmbedQuery
+from deputy.messages.privacy import UserErased
 from deputy.messages.runs import Embed, GetOffer, IsRunning, ListenerLeft, RunRequested, StopRun
 from deputy.providers import ModelSettings
 from deputy.service import Service

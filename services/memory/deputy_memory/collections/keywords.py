@@ -106,11 +106,25 @@ def as_one(wanted: Wanted, indexes: Sequence[Keywords]) -> list[Wanted]:
     asked: list[Wanted] = [[] for _ in indexes]
     for field, words, weight in wanted:
         counts = [[index.count(field, word) for word in words] for index in indexes]
-        overall = sum(_rarity(*map(sum, zip(*of_word, strict=True))) for of_word in zip(*counts, strict=True))
+        overall = sum(map(_overall, zip(*counts, strict=True)))
         for own, of_index in zip(asked, counts, strict=True):
             if all(having for having, _ in of_index):
                 own.append((field, words, weight * overall / sum(_rarity(*count) for count in of_index)))
     return asked
+
+
+def full_match(wanted: Wanted, indexes: Sequence[Keywords]) -> float:
+    """About what an item would score whose text had each wanted word once."""
+    return sum(
+        weight * _overall([index.count(field, word) for index in indexes])
+        for field, words, weight in wanted
+        for word in words
+        if field == "text" and indexes
+    )
+
+
+def _overall(counts: Iterable[tuple[int, int]]) -> float:
+    return _rarity(*map(sum, zip(*counts, strict=True)))
 
 
 def _rarity(having: int, total: int) -> float:

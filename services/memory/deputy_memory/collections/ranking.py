@@ -18,20 +18,21 @@ def candidates(search: Search) -> int:
     return max(search.limit, 100 if search.prefers_recent else _FUSED if is_hybrid else 0)
 
 
-def ranked(search: Search, by_keyword: list[Hit], by_vector: list[Hit]) -> list[Hit]:
+def ranked(search: Search, by_keyword: list[Hit], by_vector: list[Hit], full_match: float) -> list[Hit]:
     if search.prefers_recent:
         by_keyword = [replace(hit, score=hit.score * _freshness(hit.item.at)) for hit in by_keyword]
-    hits = _fused(by_keyword, by_vector) if by_keyword and by_vector else by_keyword or by_vector
+    hits = _fused(by_keyword, by_vector, full_match) if by_keyword and by_vector else by_keyword or by_vector
     return sorted(hits, key=lambda hit: (-hit.score, -hit.item.at, hit.item.id))[: search.limit]
 
 
-def _fused(by_keyword: list[Hit], by_vector: list[Hit]) -> list[Hit]:
+def _fused(by_keyword: list[Hit], by_vector: list[Hit], full_match: float) -> list[Hit]:
     """Adds scores, not ranks, which would hide that one hit stands far above the rest, as an exact code does.
 
     A keyword hit that is not among those by vector has no vector yet, and is judged by its words alone.
     """
     best = max(hit.score for hit in by_keyword) or 1
-    words = {(hit.collection, hit.item.id): hit.score / best for hit in by_keyword}
+    # The best may be poor, having one word of many.
+    words = {(hit.collection, hit.item.id): hit.score / max(best, full_match) for hit in by_keyword}
     similarities = sorted((hit.score for hit in by_vector), reverse=True)
     # Models differ in how alike they find unrelated texts, so zero is where the candidates end.
     floor = similarities[_FUSED - 1] if len(similarities) >= _FUSED else min(0, similarities[-1])

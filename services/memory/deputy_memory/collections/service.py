@@ -11,7 +11,7 @@ from deputy.messages.base import new_id
 from deputy.messages.collections import Collection, Contents, Forget, Hit, Read, Search, Store, Write
 from deputy.sealing import Key, Keyring
 from deputy_memory.collections import ranking
-from deputy_memory.collections.keywords import as_one, wanted_by
+from deputy_memory.collections.keywords import as_one, full_match, wanted_by
 from deputy_memory.collections.opened import STATE, Opened, Row
 from deputy_memory.collections.storage import Head, Rows, Storage
 
@@ -75,7 +75,9 @@ class Collections:
                     words, alike = one.find(search, next(asked, []), limit)
                     by_keyword += [Hit(*found, collection.name) for found in words]
                     by_vector += [Hit(*found, collection.name) for found in alike]
-        return ranking.ranked(search, by_keyword, by_vector)
+            # Phrases are alternatives, so one is a full match.
+            full = full_match(wanted, indexes) if by_vector and not search.phrases else 0
+        return ranking.ranked(search, by_keyword, by_vector, full)
 
     async def forget(self, request: Forget) -> None:
         for collection in await self.of(request.scope, request.name):

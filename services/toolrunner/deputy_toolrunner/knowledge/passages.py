@@ -18,7 +18,7 @@ HEADING_CHARACTERS = 100
 MAX_PASSAGES = 10_000
 _STRETCH = 8000  # characters
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(\w[\w-]*:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff]")
+_CONTROL = re.compile(r"\x1b\[[\d;]{0,30}m|[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff]")
 _WRAPPED = re.compile(r"(?<=[\u3041-\u9fff])\n(?=[\u3041-\u9fff])")  # a line can end in the middle of a word
 _MARKUP = re.compile(r"^([ \t]*)(?=#+\s|```|~~~|<|---|===)", re.MULTILINE)  # would open or hide a heading
 _NOT_CONTENT = "script, style, template, noscript, nav, svg, title, [hidden]"
