@@ -1,4 +1,5 @@
 import base64
+from datetime import UTC, datetime
 
 import pytest
 from pymongo.errors import OperationFailure
@@ -46,7 +47,12 @@ def test_what_is_said_remembered_and_indexed_is_in_no_file_and_erasure_takes_one
     operator, define, model, stack, tmp_path
 ):
     agent = {"type": "Agent", "memory": {"longTerm": {"enabled": True, "store": "database"}}}
-    notes = {"endpointName": "Main", "prompt": "[TextChunk]", "lookbackStartTurn": 1, "maxMessagesBetweenChunks": 2}
+    notes = {
+        "endpointName": "Main",
+        "prompt": "[TextChunk]",
+        "lookbackStartTurn": 1,
+        "maxMessagesBetweenChunks": 2,
+    }
     define(
         endpoint(model.url)
         | {
@@ -68,6 +74,7 @@ def test_what_is_said_remembered_and_indexed_is_in_no_file_and_erasure_takes_one
         eventually(lambda: any(told in r["text"] for r in exported(person) if r["type"] == "item"))
         return person, [*words, file]
 
+    began = datetime.now(UTC)
     (leaving, lost), (staying, kept) = map(leave_words, ("leaving", "staying"))
     add(operator, "quokkas", "indexedquokka.md", "# Titlequokka\nThe passagequokka.")
     assert sources(leaving, "passagequokka") == ["indexedquokka.md, Titlequokka"]
@@ -76,8 +83,10 @@ def test_what_is_said_remembered_and_indexed_is_in_no_file_and_erasure_takes_one
     assert files_with(stack.data, [word.encode() for word in words]) == set()
     assert files_with(stack.data, [b"staying"])  # a username, which is not sealed
     with stack.mongo() as client:
-        stored = str([rows_of(stack), *client.local["oplog.rs"].find()])
-    assert [word for word in words if word in stored] == []
+        stored = str(
+            [rows_of(stack, env="default"), *client.local["oplog.rs"].find({"wall": {"$gte": began}})]
+        )
+    assert ([word for word in words if word in stored], "'op': 'i'" in stored) == ([], True)
 
     leaving.api("POST", "users/me/erasure", confirm="leaving")
     wait_until_erased(operator, leaving.id)
