@@ -6,11 +6,13 @@ import msgspec
 
 from deputy.agents.personas import Agent
 from deputy.faults import Json
+from deputy.messages.knowledge import EMBED
 from deputy.messages.runs import ASSISTANT, BUILDER, CALL, LEARN, REMEMBER, TITLE
 from deputy.workflows.library import Library
 from deputy.workflows.node import Node
 from deputy.workflows.scope import Scope
 from deputy.workflows.workflow import Workflow
+from deputy_orchestrator.memory.knowledge import EmbedPassages
 from deputy_orchestrator.memory.upkeep import Learn, Remember
 from deputy_orchestrator.personas import persona
 from deputy_orchestrator.player import Player
@@ -31,6 +33,7 @@ class Call(Node, named=""):
 
 _OWN = {
     TITLE: Workflow(TITLE, [Title()]),
+    EMBED: Workflow(EMBED, [EmbedPassages()]),
     LEARN: Workflow(LEARN, [Learn()]),
     REMEMBER: Workflow(REMEMBER, [Remember()]),
     CALL: Workflow(CALL, [Call()]),

@@ -30,6 +30,7 @@ _FEATURES = (
     "records.records",
     "records.tools",
     "files.files",
+    "knowledge.knowledge",
     "outside.steps",
     "gate.pending_actions",
     "privacy.requests",

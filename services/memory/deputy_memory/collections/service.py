@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from deputy.faults import Fault
 from deputy.identity import Scope
@@ -12,6 +12,7 @@ from deputy.messages.collections import Collection, Contents, Forget, Hit, Read,
 from deputy.messages.privacy import UserErased
 from deputy.sealing import Key, Keyring
 from deputy_memory.collections import ranking
+from deputy_memory.collections.keywords import as_one, full_match, wanted_by
 from deputy_memory.collections.opened import STATE, Opened, Row
 from deputy_memory.collections.storage import Head, Rows, Storage
 
@@ -31,7 +32,12 @@ class Collections:
 
     async def read(self, request: Read) -> Contents:
         async with self.current(request.collection) as opened:
-            slots = opened.oldest_first(request.lacking) if request.newest != 0 else []
+            if request.ids is not None:
+                key = await self._key(request.collection)
+                names = (key.digest(id.encode()) for id in request.ids)
+                slots = [opened.slots[name] for name in names if name in opened.slots]
+            else:
+                slots = opened.oldest_first(request.lacking) if request.newest != 0 else []
             chosen = slots[-request.newest :] if request.newest else slots
             items = [opened.items[slot] for slot in chosen]
             return Contents(opened.head.version, opened.state, items, len(opened.items))
@@ -59,16 +65,20 @@ class Collections:
     async def search(self, search: Search) -> list[Hit]:
         by_keyword: list[Hit] = []
         by_vector: list[Hit] = []
-        limit = ranking.candidates(search)
-        for collection in search.collections:
-            async with self.current(collection) as opened:
-                if search.text or search.phrases:
-                    if opened.needs_indexing:
-                        await asyncio.to_thread(opened.index)
-                    by_keyword += [Hit(*found, collection.name) for found in opened.by_keyword(search, limit)]
-                if search.vector:
-                    by_vector += [Hit(*found, collection.name) for found in opened.by_vector(search, limit)]
-        return ranking.ranked(search, by_keyword, by_vector)
+        limit, wanted = ranking.candidates(search), wanted_by(search)
+        collections = sorted({*search.collections}, key=lambda c: c.name)  # locks are taken in one order
+        async with AsyncExitStack() as held:
+            opened = [await held.enter_async_context(self.current(collection)) for collection in collections]
+            indexes = [await one.keywords() for one in opened if wanted and one.items]
+            asked = iter(as_one(wanted, indexes))
+            for collection, one in zip(collections, opened, strict=True):
+                if one.items:
+                    words, alike = one.find(search, next(asked, []), limit)
+                    by_keyword += [Hit(*found, collection.name) for found in words]
+                    by_vector += [Hit(*found, collection.name) for found in alike]
+            # Phrases are alternatives, so one is a full match.
+            full = full_match(wanted, indexes) if by_vector and not search.phrases else 0
+        return ranking.ranked(search, by_keyword, by_vector, full)
 
     async def forget(self, request: Forget) -> None:
         for collection in await self.of(request.scope, request.name):
