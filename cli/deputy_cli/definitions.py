@@ -2,6 +2,8 @@
 
 import base64
 import json
+import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -31,6 +33,19 @@ def apply(folder: Path, profiles: list[str], environment: str | None, dry_run: b
     print(*done["changes"], f"Would make {count}." if dry_run else f"Made {count}.", sep="\n")
     if done["id"]:
         print(f"To undo those to agents, objects and tools: POST /api/v1/changes/{done['id']}/undo")
+
+
+def init(folder: Path) -> None:
+    try:
+        if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise StartupError(f"{folder} is not empty. Name a new folder.")
+        shutil.copytree(Path(__file__).with_name("starter"), folder, dirs_exist_ok=True)
+    except OSError as error:
+        raise StartupError(f"{folder} cannot be written: {error.strerror}.") from None
+    place = shlex.quote(str(folder))
+    print(
+        f"Wrote an agent, `organiser`, with its tools. Next: deputy up --config {place}, or deputy apply {place}"
+    )
 
 
 def write_schemas(folder: Path) -> None:

@@ -87,7 +87,8 @@ def _parser() -> argparse.ArgumentParser:
     apply.add_argument("--dry-run", action="store_true", help="only show what would change")
     apply.add_argument("--environment", metavar="ID", help="another tenant's; for the operator")
     schemas = command(commands, "schemas", "definitions:write_schemas", "Write JSON Schemas for editors.")
-    for takes_folder in (check, apply, schemas):
+    init = command(commands, "init", "definitions:init", "Write a definitions folder to start from.")
+    for takes_folder in (check, apply, schemas, init):
         takes_folder.add_argument("folder", type=Path, metavar="DIR")
     for takes_profiles in (up, check, apply):
         takes_profiles.add_argument(

@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tests.benchmarks import access
+from tests.benchmarks.agents import bench_agents
 from tests.benchmarks.chat import bench_chat
 from tests.benchmarks.measuring import pin
 from tests.benchmarks.relay import bench_relay
@@ -47,6 +48,7 @@ def main(parts, seconds, wolf, wolf_pids, wilmer, wilmer_pids):
     console = Console(width=110, highlight=False)
     benches = {
         "chat": bench_chat,
+        "agents": bench_agents,
         "relay": partial(bench_relay, wilmer=wilmer, wilmer_pids=wilmer_pids),
         "access": partial(bench_access, wolf=wolf, wolf_pids=wolf_pids),
         "search": bench_search,
@@ -64,7 +66,7 @@ def on_loopback(url):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="chat, relay, access or search; default: all")
+    parser.add_argument("parts", nargs="*", help="chat, agents, relay, access or search; default: all")
     parser.add_argument("--seconds", type=float, default=10, help="for each workload")
     parser.add_argument(
         "--wolf", type=on_loopback, metavar="URL", help="a running Wolf; set WOLF_ROOT_PASSWORD"

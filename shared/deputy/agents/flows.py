@@ -23,7 +23,7 @@ class Flow(Declaration):
     nodes: list[Json]
     permissions: Permissions = []
 
-    @field_validator("inputs", mode="before")
+    @field_validator("inputs", mode="before", json_schema_input_type=list[Value] | dict[str, Json])
     @classmethod
     def _by_name(cls, given: Any) -> Any:
         if isinstance(given, dict) and all(isinstance(value, dict) for value in given.values()):

@@ -1,9 +1,15 @@
 """JSON Schemas of the definition files, for editors."""
 
+import operator
+from functools import reduce
+
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from deputy.agents.actions import Action
+from deputy.agents.kinds import ACTIONS
+from deputy.agents.kinds import KINDS as DECLARED
 from deputy.faults import Json
 from deputy.workflows.check import KINDS
 from deputy.workflows.workflow import node_types
@@ -33,6 +39,7 @@ class _AsFilesAreRead(GenerateJsonSchema):
 def schemas() -> dict[str, Json]:
     """By the folder that each describes."""
     made = {folder: _schema(kind) for folder, kind in KINDS.items() if kind != Json}
+    made |= {kind.folder: _declared(kind) for kind in DECLARED.values()}
     return {
         folder: {"$schema": _DIALECT} | schema
         for folder, schema in (made | {"Workflows": _workflow()}).items()
@@ -41,6 +48,14 @@ def schemas() -> dict[str, Json]:
 
 def _schema(kind: type) -> Json:
     return TypeAdapter(kind).json_schema(schema_generator=_AsFilesAreRead)
+
+
+def _declared(kind: type) -> Json:
+    variants = [*ACTIONS.values()] if kind is Action else [kind]
+    schema = TypeAdapter(reduce(operator.or_, variants)).json_schema()
+    for variant in variants:
+        schema.get("$defs", {}).get(variant.__name__, schema)["properties"]["$schema"] = True
+    return schema
 
 
 def _workflow() -> Json:

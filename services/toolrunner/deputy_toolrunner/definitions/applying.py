@@ -5,6 +5,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.structs import replace
 from pydantic import Base64Bytes
 
 from deputy.agents.kinds import Declared, declared_in, kind_of
@@ -18,7 +19,8 @@ from deputy.workflows.library import Library
 from deputy.workflows.snapshot import MAX_BYTES, Snapshot
 from deputy_toolrunner.arguments import Arguments, Name
 from deputy_toolrunner.definitions import diffs, rows, store
-from deputy_toolrunner.directory import Change
+from deputy_toolrunner.definitions.documents import Documents, is_document
+from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, Transaction
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -77,17 +79,25 @@ class Installation:
 
     async def run(self, ledger: Ledger) -> Json:
         self._declared, _ = await asyncio.to_thread(declared_in, Folder(self.folder.files))
+        caller = replace(self.author, tier=Tier.SUPER) if self.by_operator else self.author
+        context = Context(self.id, caller, Directory(ledger.database, caller.environment), ledger, "")
+        if not await ledger.version(caller.environment):
+            raise Fault(404, "ERR_ENVIRONMENT_NOT_FOUND", f"There is no environment {caller.environment!r}.")
+        documents = Documents(context, {p: data for p, data in self.folder.files.items() if is_document(p)})
+        self._lines = await documents.prepare()
         try:
-            return await ledger.transact(self.author.environment, self._write)
+            result = await ledger.transact(caller.environment, self._write)
         except Rehearsed as rehearsed:
             return rehearsed.result
+        await documents.load()
+        return result
 
     async def _write(self, transaction: Transaction) -> Json:
         directory, (before, _) = transaction.directory(), await store.in_force(transaction)
         files = {
             path: content
             for path, content in self.folder.files.items()
-            if not kind_of(path) and ("/" in path or not path.lower().endswith(_INERT))
+            if not (kind_of(path) or is_document(path)) and ("/" in path or not path.lower().endswith(_INERT))
         }
         lines = _file_changes(before.files, files)
         if not self.by_operator and (lines or self.folder.profiles != before.profiles):
@@ -106,7 +116,7 @@ class Installation:
         result = {
             "id": self.id if directory.changes else None,
             "digest": digest,
-            "changes": lines[:MAX_LINES],
+            "changes": [*lines, *self._lines][:MAX_LINES],
         }
         if self.is_dry:
             raise Rehearsed(result | {"id": None})

@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 import msgspec
 from pydantic import AfterValidator, Base64Bytes, BeforeValidator, Field
 
-from deputy.faults import Fault, Json, Unavailable
+from deputy.agents.personas import Agent
+from deputy.faults import Fault, Json, Unavailable, bad_argument
 from deputy.identity import Tier
 from deputy.messages import knowledge as asked
 from deputy_toolrunner.arguments import Arguments, Line, Name, Names, Number, RestOnly, from_commas
+from deputy_toolrunner.definitions.store import library_of
 from deputy_toolrunner.knowledge.reading import read
 from deputy_toolrunner.knowledge.rights import holds_of
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -79,7 +81,11 @@ class ByDocument(InIndex):
     name: Annotated[Name, AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
 
 
-class PutDocument(Labelled, ByDocument):
+class Placed(Labelled, ByDocument):
+    pass
+
+
+class PutDocument(Placed):
     content: Base64Bytes
 
 
@@ -126,11 +132,17 @@ async def list_documents(args: InIndex, context: Context) -> Json:
 async def put_document(args: PutDocument, context: Context) -> Json:
     """Add or replace a document. The body is the file, and the other arguments are in the query string."""
     passages, blank = await read(args.name, args.content, context.ledger.settings.bwrap)
-    _, model = await _embed(context)
-    where = context.caller.environment, context.id, args.index, args.name
-    question = asked.PutDocument(*where, len(args.content), passages, args.change, model)
-    stored = await context.ledger.bus.ask(question, takes=WRITE_SECONDS)
+    stored = await store_document(args, len(args.content), passages, context)
     return msgspec.structs.asdict(stored) | {"pagesWithoutText": blank}
+
+
+async def store_document(
+    at: Placed, size: int, passages: list[asked.Passage], context: Context
+) -> asked.Document:
+    _, model = await _embed(context)
+    where = context.caller.environment, context.id, at.index, at.name
+    question = asked.PutDocument(*where, size, passages, at.change, model)
+    return await context.ledger.bus.ask(question, takes=WRITE_SECONDS)
 
 
 @operation(f"DELETE {_DOCUMENT}", Tier.SUPER, Effect.OWN)
@@ -144,6 +156,9 @@ async def delete_document(args: ByDocument, context: Context) -> Json:
 @operation("POST GET /api/v1/knowledge/search", Tier.REGULAR, tool=True)
 async def search_knowledge(args: Query, context: Context) -> Json:
     """Search the organisation's documents. Answer from the hits that fit, and cite the source of each."""
+    indexes, topics = await _within_agent(args, context)
+    if indexes is None:
+        return {"hits": [], "mode": "keyword"}
     vector, model = (b"", "") if args.mode == "keyword" else await _embed(context, args.query)
     if args.mode == "semantic" and not vector:
         cause = "The embedding model does not answer." if model != "" else "Set AI_EMBEDDING_MODEL."
@@ -151,14 +166,30 @@ async def search_knowledge(args: Query, context: Context) -> Json:
     question = asked.SearchKnowledge(
         context.caller.environment,
         await holds_of(context),
-        args.sourceIds,
+        indexes,
         min(max(args.topK, 1), MAX_HITS),
         "" if args.mode == "semantic" else args.query,
         vector,
         model or "",
-        args.topics,
+        topics,
     )
     return {"hits": await context.ledger.bus.ask(question), "mode": args.mode if vector else "keyword"}
+
+
+async def _within_agent(args: Query, context: Context) -> tuple[list[str] | None, list[str]]:
+    """A declared agent searches only its own indexes, which a call may narrow. None means that none is left."""
+    agent = (await library_of(context.ledger, context.caller)).declared.get(Agent, context.agent)
+    if not agent:
+        return args.sourceIds, args.topics
+    question = asked.ListIndexes(context.caller.environment, await holds_of(context))
+    own = {index.name for index in await context.ledger.bus.ask(question)} & {
+        *_topics(agent.knowledge.indexes)
+    }
+    if outside := set(args.sourceIds) - own:
+        raise bad_argument(
+            "sourceIds", f"{min(outside)!r} is not one of your indexes: {', '.join(sorted(own))}"
+        )
+    return args.sourceIds or sorted(own) or None, _topics([*agent.knowledge.topics, *args.topics])
 
 
 async def _embed(context: Context, text: str = "") -> tuple[bytes, str | None]:

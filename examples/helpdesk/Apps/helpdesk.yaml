@@ -1,0 +1,4 @@
+name: helpdesk
+label: Help desk
+defaultAgent: tier1_support
+objects: [ticket]
