@@ -28,6 +28,8 @@ def stack(tmp_path_factory, _model):
         "AI_MAX_TURNS": str(MAX_TURNS),
         "AI_MAX_HISTORY": str(MAX_HISTORY),
         "AI_PRICE": "1,2",
+        "DEPUTY_ALLOWED_ORIGINS": "https://app.example.com",
+        "DEPUTY_EVENT_HOURS": "1",
         "DEPUTY_LEARN": "false",  # its calls would land among other tests' requests
     }
     data = tmp_path_factory.mktemp("shared") / "data"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     HttpUrl,
@@ -151,11 +152,23 @@ class ToolrunnerSettings(MountSettings):
 
 class AuditSettings(Settings):
     audit_days: float | None = Field(None, gt=0, le=100_000)
+    event_hours: int | None = Field(
+        None, ge=1, le=24 * 365
+    )  # how long events are kept; with none, none are sent
+
+
+def _origin(text: str) -> str:
+    if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/?#@*]+", origin := text.lower()):
+        raise ValueError(f"{text} is not an origin, such as https://app.example.com, with no path")
+    return origin
 
 
 class ClientSettings(Settings):
     guests: bool = False
     keyless_discovery: bool = False
+    allowed_origins: Annotated[
+        list[Annotated[str, AfterValidator(_origin)]], NoDecode, BeforeValidator(_words)
+    ] = []
     # How Open WebUI's and LibreChat's own prompts begin.
     side_task_patterns: Annotated[list[re.Pattern[str]], NoDecode, BeforeValidator(_json)] = [
         re.compile(

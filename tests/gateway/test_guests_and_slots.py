@@ -119,6 +119,12 @@ def test_a_guest_who_begins_no_turn_leaves_nothing_stored(server):
         assert client.deputy_toolrunner["keys"].count_documents({}) == before > 0
 
 
+@pytest.mark.parametrize("key", [None, "sk-anything"])
+def test_a_web_page_cannot_be_a_guest(server, key):
+    response = send(Person(server.url, key), "@say Hi.", headers={"origin": "https://other.example.com"})
+    assert (response.status_code, response.json()["error"]["code"]) == (403, "ERR_ORIGIN_NOT_ALLOWED")
+
+
 def test_guests_are_refused_by_default(stack):
     with pytest.raises(openai.AuthenticationError):
         Person(stack.url, "sk-anything").ask("x")

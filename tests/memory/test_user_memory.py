@@ -3,6 +3,7 @@ import json
 import pytest
 
 from deputy.redaction import without_secrets
+from tests.support.definitions import apply, declare
 from tests.support.stack import eventually
 
 
@@ -75,6 +76,15 @@ def test_a_new_conversation_has_the_last_one_read_once(root, model):
     assert note["sessionTitle"].startswith("@say")
     eventually(lambda: root.wolf("GET", "ai-chat/sessions")["sessions"][-1]["memoryExtractedAt"])
     assert len(model.requests("New messages")) == 1
+
+
+def test_only_the_assistants_conversations_are_read(root, model):
+    apply(root, declare("Agents", "helper"))
+    other = root.api("POST", "ai/conversations", agent="helper")["id"]
+    root.api("POST", "ai/chat", conversationId=other, messages=[{"role": "user", "content": finding("Likes tea")}])
+    root.chat(finding("Works on billing"))
+    start_another(root)
+    assert [note["content"] for note in memories(root)] == ["Works on billing"]
 
 
 def test_a_model_retires_its_own_memories_and_reads_only_new_turns(root, model):

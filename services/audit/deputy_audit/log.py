@@ -13,13 +13,15 @@ from deputy.mongo import Database, Session, transaction
 from deputy.sealing import Keyring
 from deputy_audit import batches, usage
 from deputy_audit.batches import Row
+from deputy_audit.events import KINDS
 from deputy_audit.index import Index
 
 _NEWEST_FIRST = [("first", -1)]
 
 
 class AuditLog:
-    def __init__(self, database: Database, keys: Keyring) -> None:
+    def __init__(self, database: Database, keys: Keyring, *, announces: bool = False) -> None:
+        self._announces = announces
         self._database = database
         self._keys = keys
 
@@ -47,8 +49,10 @@ class AuditLog:
             fresh = [_without(erased, event) for event in fresh]
         head = await stored.find_one(mine, ["last", "hash"], sort=_NEWEST_FIRST, session=session)
         linked = [*batches.link(fresh, head, batches.signer(await self._keys.get(Scope(environment))))]
-        await stored.insert_many(linked, session=session)
         entries = [entry for event in fresh for entry in event.entries]
+        if self._announces and any(entry.log in KINDS for entry in entries):
+            linked = [batch | {"unannounced": True} for batch in linked]
+        await stored.insert_many(linked, session=session)
         await Index(self._database, environment, session).add(linked[0]["first"], entries)
         await usage.add(self._database, environment, entries, session)
 

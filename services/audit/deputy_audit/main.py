@@ -9,7 +9,7 @@ from deputy.mongo import open_database, patient
 from deputy.service import Service
 from deputy.settings import AuditSettings
 from deputy.tasks import Tasks
-from deputy_audit import usage
+from deputy_audit import events, usage
 from deputy_audit.erasure import Erasure
 from deputy_audit.export import export
 from deputy_audit.log import AuditLog
@@ -19,8 +19,8 @@ from deputy_audit.reading import Reader
 
 async def start(service: Service) -> None:
     bus, database = service.bus, await open_database("audit", MIGRATIONS)
-    keys = borrowed_keys(bus)
-    log, reader = AuditLog(database, keys), Reader(database, keys)
+    keys, settings, upkeep = borrowed_keys(bus), AuditSettings.load(), Tasks()
+    log, reader = AuditLog(database, keys, announces=bool(settings.event_hours)), Reader(database, keys)
     erasure = Erasure(database, log)
     await bus.serve(messages.QueryLog, patient(reader.query))
     await bus.serve(messages.QueryUsage, patient(partial(usage.totals, database)))
@@ -33,8 +33,10 @@ async def start(service: Service) -> None:
     await bus.serve(ExportUser, patient(partial(export, database, reader)), address=service.name)
     await bus.listen(UserErased, keys.drop)
     await bus.consume(streams.AUDIT, [messages.Audited, TurnEnded], patient(log.append))
-    if days := AuditSettings.load().audit_days:
-        upkeep = Tasks()
+    if days := settings.audit_days:
         upkeep.repeat(patient(partial(log.expire, days)), min(3600, days * 86400))
-        service.cleanup.push_async_callback(upkeep.stop)
+    if settings.event_hours:
+        await streams.declare_ai_events(bus.jetstream, settings.event_hours)
+        upkeep.repeat(patient(partial(events.announce, database, bus.jetstream)), events.PAUSE_SECONDS)
+    service.cleanup.push_async_callback(upkeep.stop)
     service.checks.append(partial(database.command, "ping"))

@@ -16,4 +16,8 @@ async def _add_erasures(database: Database) -> None:
     await database.erasures.create_index(["env", "user"], unique=True)
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _add_erasures]
+async def _add_events(database: Database) -> None:
+    await database.batches.create_index(["at", "first"], partialFilterExpression={"unannounced": True})
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _add_erasures, _add_events]

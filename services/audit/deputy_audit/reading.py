@@ -31,6 +31,7 @@ class Reader:
 
     async def query(self, query: QueryLog) -> bytes:
         numbers = await Index(self._database, query.environment).search(query)
+        numbers = numbers if query.number is None else numbers[numbers == query.number]
         wanted = (numbers if query.oldest_first else numbers[::-1])[query.skip : query.skip + query.limit]
         rows = self.rows(query.environment, sorted(wanted.tolist()))
         views = [await self.view(query.environment, n, row) async for n, row in rows if row.entry]

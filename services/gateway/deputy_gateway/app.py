@@ -8,7 +8,6 @@ from functools import partial
 from fastapi import FastAPI
 from opentelemetry.trace import SpanKind
 from prometheus_client import Histogram
-from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -17,6 +16,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from deputy.faults import INTERNAL, Fault, Problem
 from deputy.service import Service
 from deputy.telemetry import span
+from deputy_gateway.ai.chat import AgentChats
+from deputy_gateway.ai.tools import call_tool
 from deputy_gateway.api import ApiRoutes
 from deputy_gateway.chats import Chats
 from deputy_gateway.discussions import Discussions
@@ -29,6 +30,7 @@ from deputy_gateway.openai_api.errors import error_response
 from deputy_gateway.openai_api.responses import CreateResponse
 from deputy_gateway.openai_api.routes import OpenAIRoutes
 from deputy_gateway.operations import Operations
+from deputy_gateway.origins import for_browsers
 from deputy_gateway.traces import Traces
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import Handler, check_size
@@ -123,7 +125,7 @@ def build_app(
 ) -> ASGIApp:
     api = ApiRoutes(service.bus, operations)
     wolf, guard = WolfRoutes(operations), GuardRoutes(turns.callers, operations, checks)
-    conversations = ConversationRoutes(turns)
+    conversations, agents = ConversationRoutes(turns), AgentChats(turns)
     table: list[Row] = [
         *_openai(turns, chats),
         *_ollama(turns, chats),
@@ -135,6 +137,10 @@ def build_app(
         (VERBS, "/wolf/{operation:path}", wolf.perform, failure),
         (["GET"], "/healthz", service.healthz, error_response),
         (["GET"], "/readyz", service.readyz, error_response),
+        (["POST"], "/api/v1/ai/chat", agents.answer, error_response),
+        (["POST"], "/api/v1/ai/assistant/chat", agents.answer, error_response),
+        (["POST"], "/api/v1/ai/agents/{name}/chat", agents.answer, error_response),
+        (["POST"], "/api/v1/tools/{name}", partial(call_tool, turns, operations), error_response),
         (["GET"], "/api/v1/ai/usage", api.usage, error_response),
         (["GET"], "/api/v1/audit/export", api.export_log, error_response),
         (["GET"], "/api/v1/users/{id}/export", api.export_user, error_response),
@@ -156,7 +162,4 @@ def build_app(
         """A fixed path skips the framework's layers, which would cost more than an access check does."""
         await fixed.get((scope.get("method", ""), scope["path"]), app)(scope, receive, send)
 
-    # Any origin is safe: a browser neither adds the credential headers by itself nor sends cookies to "*".
-    return CORSMiddleware(
-        route, allow_origins=["*"], allow_methods=VERBS, allow_headers=["*"], expose_headers=["*"]
-    )
+    return for_browsers(route, VERBS, turns.callers.origins)

@@ -12,6 +12,7 @@ from deputy.messages.toolrunner import GetPrincipal, Identify, Principal, Versio
 from deputy.sealing import secret_of, signing_secret
 from deputy.settings import ClientSettings
 from deputy_gateway import forwarding
+from deputy_gateway.origins import is_unlisted, unlisted_origin
 
 TRUST_SECONDS = 30  # a gateway that is cut off serves nobody for longer
 NEEDS_IDENTITY = f"This key acts only for the users of a front end, in chat. Send one in {forwarding.HEADER}."
@@ -44,6 +45,7 @@ class Callers:
     def __init__(self, bus: Bus, settings: ClientSettings) -> None:
         self.keys = borrowed_keys(bus)
         self._settings = settings
+        self.origins = settings.allowed_origins
         self._versions: dict[str, int] = {}
         self._known: Cache[tuple[Credential, int], Caller] = Cache(
             lambda key: bus.ask(Identify(key[0])), TRUST_SECONDS
@@ -77,6 +79,8 @@ class Callers:
 
     async def _visitor(self, request: Request) -> Caller:
         if self._settings.guests and SECRET_PREFIX not in (key := _any_key(request)).lower():
+            if is_unlisted(request.headers, self.origins):  # any page could make up a key
+                raise unlisted_origin()
             return await self._identify(Credential.of_guest(key))
         holder = await self._holder(secret_in(request))
         if not (token := request.headers.get(forwarding.HEADER)):

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from deputy.faults import Json, bad_argument
 from deputy.messages import runs
 from deputy_gateway.callers import content_secret
-from deputy_gateway.intent import with_intent
+from deputy_gateway.intent import with_context, with_intent
 from deputy_gateway.reply import Reply
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import client_ip, parse_json, read_body
@@ -75,13 +75,13 @@ class Chats:
         caller = await turns.callers.chatting(request)
         body = await read_body(request)
         asked = parse_json(body, shape)
-        content = asked.as_request()
+        content = with_context(asked.as_request(), headers)
         offered = (await turns.offer(caller)).usable(asked.model)
         model, secret = offered.name, content_secret(request) if offered.is_keyed else b""
         if not content.messages:
             return asked.reply_to_nothing(model)
         content, key = with_intent(content, headers, self._side_tasks), await turns.keys.get(caller.scope)
-        whole = body + content.discussion.encode() + secret
+        whole = body + content.discussion.encode() + content.context + secret
         run, resent = await turns.resends.run_of(headers, whole, caller, key)
         if older := await turns.resends.replaced_by(run, headers, caller, key):
             await turns.bus.tell(runs.StopRun(older, caller.scope))

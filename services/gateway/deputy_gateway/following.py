@@ -59,6 +59,9 @@ class Follower:
             timer = asyncio.get_running_loop().call_later(seconds, self._arrived.set)
             await self._arrived.wait()
             timer.cancel()
+        return self.arrived()
+
+    def arrived(self) -> list[Event]:
         self._arrived.clear()
         events, self._events = self._events, []
         return events

@@ -1,16 +1,19 @@
-"""What a request means beyond its words: its discussion, a decision, or a front end's own chore."""
+"""What a request means beyond its words: its context, its discussion, a decision, or a side task."""
 
 import re
 
+import msgspec
 from msgspec.structs import replace
 from starlette.datastructures import Headers
 
 from deputy.chat import SystemMessage, UserMessage
 from deputy.codes import read_decision
-from deputy.faults import bad_argument
+from deputy.faults import Json, bad_argument
 from deputy.messages.runs import Request
 from deputy_gateway.content import Messages
 
+CONTEXT_HEADER = "X-Deputy-Context"
+MAX_CONTEXT_BYTES = 8 << 10
 _OPENING, _CLOSING = "[DiscussionId]", "[/DiscussionId]"
 _ID = re.compile(r"(?!\.\.?$)[^/\\:\x00-\x1f\x7f]{1,200}")
 
@@ -29,6 +32,22 @@ def with_intent(request: Request, headers: Headers, side_tasks: list[re.Pattern[
         rule = "It must have 1 to 200 characters, with no /, \\ or :, and not be . or .."
         raise bad_argument(None, f"The discussion id {discussion[:200]!r} cannot be used. {rule}")
     return replace(request, messages=messages, resumes=read_decision(question), discussion=discussion or "")
+
+
+def with_context(request: Request, headers: Headers) -> Request:
+    if not (given := _header(headers, CONTEXT_HEADER)):
+        return request
+    try:
+        context = msgspec.json.decode(given, type=Json)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise bad_argument(CONTEXT_HEADER, f"must be one JSON object ({error})") from None
+    return replace(request, context=packed_context(context, CONTEXT_HEADER))
+
+
+def packed_context(context: Json, field: str) -> bytes:
+    if len(packed := msgspec.json.encode(context, order="sorted")) > MAX_CONTEXT_BYTES:
+        raise bad_argument(field, f"must be at most {MAX_CONTEXT_BYTES >> 10} KB")
+    return packed
 
 
 def _without_tags(messages: Messages) -> tuple[Messages, str | None]:

@@ -46,13 +46,18 @@ class Operations:
         return json_response(await self.call(endpoint.operation, arguments, caller, ip, UPLOAD_SECONDS))
 
     async def call(
-        self, operation: str, arguments: Json, caller: Caller | None, ip: str, takes: float = 0
+        self, operation: str, arguments: Json, caller: Caller | None, ip: str, takes: float = 0, id: str = ""
     ) -> msgspec.Raw:
         text, credential = msgspec.json.encode(arguments).decode(), caller.credential if caller else None
-        done = await self._bus.ask(Perform(new_id(), operation, text, credential, ip), takes=takes)
+        question = Perform(id or new_id(), operation, text, credential, ip)
+        while (done := await self._bus.ask(question, takes=takes)).is_busy:
+            pass
         if caller:
             self._callers.saw(caller.environment, done.version)
         return msgspec.Raw(done.data)
+
+    async def named(self, operation: str) -> Endpoint | None:
+        return next((e for e in (await self._catalog.get(None)).endpoints if e.operation == operation), None)
 
     async def _find(self, request: Request, match: Match) -> tuple[Endpoint, Json]:
         allowed = []

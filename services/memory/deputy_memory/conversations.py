@@ -25,6 +25,8 @@ class Conversations:
             "id": number,
             "title": request.title,
             "app": request.app,
+            "agent": request.agent,
+            "metadata": request.metadata,
             "created": now,
             "updated": now,
             "turns": [],
@@ -39,15 +41,23 @@ class Conversations:
 
     async def page(self, request: asked.ListConversations) -> tuple[list[Conversation], int]:
         stored, where = self._database.conversations, owned(request.scope)
+        where |= {"agent": request.agent} if request.agent else {}
+        where |= {} if request.only is None else {"id": {"$in": request.only}}
         rows = await stored.find(
             where, sort=[("updated", -1)], skip=request.skip, limit=request.limit
         ).to_list(None)
         return [*map(_conversation, rows)], await stored.count_documents(where)
 
-    async def get(self, request: asked.GetConversation | asked.ListMessages) -> Conversation:
+    async def get(
+        self, request: asked.GetConversation | asked.ListMessages | asked.AddMessage
+    ) -> Conversation:
         return _conversation(
             await self._database.conversations.find_one(one(request.scope, request.conversation))
         )
+
+    async def find(self, request: asked.FindConversation) -> Conversation:
+        where = {"env": request.environment, "id": request.conversation}
+        return _conversation(await self._database.conversations.find_one(where))
 
     async def titles(self, request: asked.GetTitles) -> dict[int, bytes]:
         found = self._database.conversations.find(
@@ -55,8 +65,9 @@ class Conversations:
         )
         return {row["id"]: row["title"] for row in await found.to_list(None)}
 
-    async def rename(self, request: asked.RenameConversation) -> None:
-        await self._change(request.scope, request.conversation, {"$set": {"title": request.title}})
+    async def change(self, request: asked.ChangeConversation) -> Conversation:
+        given = {name: value for name in ("title", "metadata") if (value := getattr(request, name))}
+        return await self._change(request.scope, request.conversation, {"$set": given})
 
     async def delete(self, request: asked.DeleteConversation) -> None:
         """Messages go before and after, so that neither a crash nor a turn that is ending leaves any."""
@@ -66,9 +77,20 @@ class Conversations:
 
     async def messages(self, request: asked.ListMessages) -> tuple[list[StoredMessage], int]:
         await self.get(request)
-        where = inside(request.scope, request.conversation)
+        where = inside(request.scope, request.conversation) | ({"turn": request.turn} if request.turn else {})
         rows = await self.read(where, sort=[("id", 1)], skip=request.skip, limit=request.limit)
         return rows, await self._database.messages.count_documents(where)
+
+    async def add(self, request: asked.AddMessage) -> StoredMessage:
+        await self.get(request)
+        scope, number = request.scope, request.conversation
+        where = inside(scope, number) | {"_id": f"{scope.environment}.{request.request}"}
+        facts = {"run": request.request, "at": int(time.time()), "content": request.content}
+        await self._insert([where | facts])
+        await self._after_messages(scope, number, request.request)
+        if not (added := await self.read(where)):
+            raise asked.no_such_conversation()
+        return added[0]
 
     async def begin_turn(self, request: asked.BeginTurn) -> list[bytes] | str:
         scope, number = request.scope, request.conversation
@@ -87,12 +109,19 @@ class Conversations:
         [entry] = event.entries
         scope, number = Scope(event.environment, entry.user), entry.conversation or 0
         await self.store([request.turn])
-        change = {"$max": {"updated": time.time()}, "$pull": {"turns": entry.run}, "$set": {"unread": True}}
+        await self._after_messages(scope, number, entry.run)
+
+    async def _after_messages(self, scope: Scope, number: int, run: str | None) -> None:
+        change = {"$max": {"updated": time.time()}, "$pull": {"turns": run}, "$set": {"unread": True}}
         if not (await self._database.conversations.update_one(one(scope, number), change)).matched_count:
             await self._delete_messages(scope, number)
 
     async def store(self, turns: list[TurnEnded]) -> None:
-        rows = [row for turn in turns for row in _rows(turn)]
+        await self._insert([row for turn in turns for row in _rows(turn)])
+        if traces := [_trace(turn) for turn in turns if turn.trace]:
+            await insert_new(self._database.traces, traces)
+
+    async def _insert(self, rows: list[Json]) -> None:
         for environment in {row["env"] for row in rows}:
             own = [row for row in rows if row["env"] == environment]
             numbers = await take_numbers(self._database, environment, "messages", len(own))
@@ -103,8 +132,6 @@ class Conversations:
                     row["content"] = None
         if rows:
             await insert_new(self._database.messages, rows)
-        if traces := [_trace(turn) for turn in turns if turn.trace]:
-            await insert_new(self._database.traces, traces)
 
     async def trace(self, request: asked.GetTrace) -> bytes:
         """The newest, since a run that answers early reports twice."""
@@ -122,7 +149,13 @@ class Conversations:
     async def read(self, where: Json, **options: Any) -> list[StoredMessage]:
         blobs = Blobs(self._database, where["env"])
         return [
-            StoredMessage(row["id"], row["run"], row["at"], row["content"] or await blobs.get(row["_id"]))
+            StoredMessage(
+                row["id"],
+                row["run"],
+                row["at"],
+                row["content"] or await blobs.get(row["_id"]),
+                row.get("turn"),
+            )
             for row in await self._database.messages.find(where, **options).to_list(None)
         ]
 
@@ -149,13 +182,14 @@ def inside(scope: Scope, number: int | None) -> Json:
 
 def _conversation(row: Json | None) -> Conversation:
     if row is None:
-        raise Fault(404, "ERR_SESSION_NOT_FOUND", "You have no such conversation.")
+        raise asked.no_such_conversation()
     return msgspec.convert(row | {name: int(row[name]) for name in ("created", "updated")}, Conversation)
 
 
 def _rows(turn: TurnEnded) -> list[Json]:
     environment, [entry] = turn.event.environment, turn.event.entries
     shared = inside(Scope(environment, entry.user), entry.conversation) | {"run": entry.run, "at": entry.at}
+    shared |= {"turn": turn.turn} if turn.turn else {}
     return [
         shared | {"_id": f"{environment}.{entry.run}.{message.step}", "content": message.content}
         for message in turn.messages

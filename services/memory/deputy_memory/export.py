@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
+from msgspec import Raw
 from msgspec.structs import asdict, replace
 
 from deputy.chat import ChatMessage
@@ -35,7 +36,9 @@ class _Held:
 
     async def conversations(self, after: int | None) -> Records:
         async for row in rows_after(self.database.conversations, owned(self.request.scope), "id", after):
-            facts = {name: row[name] for name in ("id", "app", "created", "updated")}
+            facts = {name: row[name] for name in ("id", "app", "agent", "created", "updated")}
+            if sealed := row.get("metadata"):
+                facts["metadata"] = Raw(self.key.open(sealed, bytes))
             yield row["id"], {"type": "conversation", "title": self.key.open(row["title"], str)} | facts
 
     async def messages(self, after: int | None) -> Records:

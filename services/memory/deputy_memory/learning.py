@@ -6,7 +6,7 @@ from deputy.bus import Bus
 from deputy.faults import Json
 from deputy.identity import Scope
 from deputy.messages import memory as asked
-from deputy.messages.runs import LEARN, Request, RunRequested
+from deputy.messages.runs import ASSISTANT, LEARN, Request, RunRequested
 from deputy.mongo import Database
 from deputy.sealing import Keyring
 from deputy_memory.conversations import Conversations, inside, one, owned
@@ -52,4 +52,4 @@ class Learning:
 
 
 def _unread(scope: Scope, but: tuple[int, ...]) -> Json:
-    return owned(scope) | {"unread": True, "turns": [], "id": {"$nin": but}}
+    return owned(scope) | {"unread": True, "agent": ASSISTANT, "turns": [], "id": {"$nin": but}}

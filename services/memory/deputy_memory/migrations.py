@@ -31,4 +31,9 @@ async def _add_erasures(database: Database) -> None:
     await database.messages.create_index(["env", "user", "id"])
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _add_traces, _add_collections, _add_erasures]
+async def _add_agents(database: Database) -> None:
+    await database.conversations.update_many({"agent": None}, {"$set": {"agent": "assistant"}})
+    await database.conversations.create_index(["env", "id"])
+
+
+MIGRATIONS: list[Migration] = [_create_indexes, _add_traces, _add_collections, _add_erasures, _add_agents]

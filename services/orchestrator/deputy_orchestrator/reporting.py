@@ -68,7 +68,7 @@ async def _report(run: Run, finished: Finish, position: int) -> None:
     ended = TurnEnded(event, messages, _trace(run, finished)) if is_kept_alone else TurnEnded(event, [])
     await run.bus.publish(ended, event.environment, id=event.id)
     if order.conversation is not None:
-        await run.bus.ask(StoreTurn(TurnEnded(event, messages, _trace(run, finished))))
+        await run.bus.ask(StoreTurn(TurnEnded(event, messages, _trace(run, finished), order.turn)))
     run.tell(Ended(ending), urgent=True)
 
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from deputy import telemetry
+from deputy.agents.personas import Agent
 from deputy.bus import Bus, Conflict
 from deputy.chat import ChatMessage
 from deputy.faults import INTERNAL, Fault, Json, Unavailable
@@ -30,6 +31,7 @@ from deputy_orchestrator.runtime import Runtime
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.3
 LOST_SECONDS = 60  # far longer than it takes for a dead worker's run to be taken over
+WINDOWS_TO_CHOOSE_FROM = 4  # for a strategy that does not just keep the newest messages
 _NO_SAY = ("ERR_NEED_PERMISSION", "ERR_SELF_APPROVAL")
 _NO_PROFILE = Profile()
 
@@ -42,7 +44,7 @@ async def play(run: Run, runtime: Runtime) -> Ending:
     try:
         with telemetry.agent_span(run.order.workflow):
             if run.order.conversation is not None and not run.journal.answer:
-                await _take_turn(run, run.order.conversation, runtime.model.max_history)
+                await _take_turn(run, run.order.conversation, await _history_limit(run, runtime))
             try:
                 if run.request.resumes:
                     await _resume(run)
@@ -65,6 +67,16 @@ async def is_running(bus: Bus, run: str, listener: Listener | None = None) -> bo
     with suppress(Unavailable):
         return await bus.ask(IsRunning(run, listener), patience=POLL_SECONDS)
     return False
+
+
+async def _history_limit(run: Run, runtime: Runtime) -> int:
+    library = await runtime.libraries.get((run.order.caller.environment, run.definitions))
+    if not (agent := library.declared.get(Agent, run.workflow)):
+        return runtime.model.max_history
+    window = agent.memory.shortTerm
+    return window.maxMessages * (
+        1 if window.strategy in ("sliding_window", "fifo") else WINDOWS_TO_CHOOSE_FROM
+    )
 
 
 async def _take_turn(run: Run, conversation: int, limit: int) -> None:

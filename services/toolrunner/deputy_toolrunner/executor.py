@@ -47,6 +47,7 @@ class Executor:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._outside: Ongoing[ToolResult] = Ongoing()
+        self._direct: Ongoing[Outcome] = Ongoing()
         self._callers: Cache[tuple[Credential, int], Caller] = Cache(lambda key: self._look_up(key[0]), 60)
 
     async def identify(self, credential: Credential) -> Caller:
@@ -69,8 +70,13 @@ class Executor:
         call = Call(request.id, request.operation, request.arguments, request.ip)
         credential = request.credential
         caller = await self.identify(credential) if credential else Caller.anonymous(DEFAULT_ENVIRONMENT)
-        call.toolbox = await toolbox_of(self._ledger, caller) if not call.operation else None
-        outcome = await self._execute(call, caller)
+        if call.operation:
+            outcome: Outcome | None = await self._execute(call, caller)
+        else:  # a declared tool, which may take minutes
+            call.toolbox, work = await toolbox_of(self._ledger, caller), partial(self._execute, call, caller)
+            outcome = await self._direct.follow((caller.environment, call.id), work, FOLLOW_SECONDS)
+        if not outcome:
+            return Performed(b"", 0, is_busy=True)
         if outcome.problem:
             raise Fault.of(outcome.problem)
         return Performed(outcome.data, self._ledger.versions.get(caller.environment, 0))

@@ -3,7 +3,7 @@ from functools import partial
 from deputy.faults import Problem
 from deputy.identity import Caller
 from deputy.messages import toolrunner as messages
-from deputy.messages.agents import GetKit, Kit, ListAgents
+from deputy.messages.agents import ChooseAgent, Chosen, GetKit, Kit, ListAgents
 from deputy.messages.privacy import EraseEnvironment, ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.sealing import Keyring
@@ -12,7 +12,7 @@ from deputy.settings import ToolrunnerSettings
 from deputy.tasks import Tasks
 from deputy.workflows.snapshot import Snapshot
 from deputy_toolrunner import outbox
-from deputy_toolrunner.agents import kits
+from deputy_toolrunner.agents import ambient, kits
 from deputy_toolrunner.catalog import build_catalog
 from deputy_toolrunner.definitions import store
 from deputy_toolrunner.definitions.applying import set_from_host
@@ -63,6 +63,10 @@ async def start(service: Service) -> None:
     async def get_kit(request: GetKit) -> Kit:
         return await kits.get_kit(ledger, request, await executor.identify(request.credential))
 
+    async def choose_agent(request: ChooseAgent) -> Chosen:
+        return await ambient.choose_agent(ledger, request, await executor.identify(request.credential))
+
+    await bus.serve(ChooseAgent, patient(choose_agent))
     await bus.serve(ListAgents, patient(list_agents))
     await bus.serve(GetKit, patient(get_kit))
     await bus.serve(messages.GetDefinitions, patient(get_definitions))

@@ -64,6 +64,11 @@ async def _index_records(database: Database) -> None:
     await database.records.create_index(["env", "owner", "object", "createTime", "id"])
 
 
+async def _index_conversation_grants(database: Database) -> None:
+    await database.conversation_grants.create_index(["env", "user", "id"], unique=True)
+    await database.conversation_grants.create_index(["env", "grantee"])
+
+
 MIGRATIONS: list[Migration] = [
     _create_indexes,
     _index_files,
@@ -71,4 +76,5 @@ MIGRATIONS: list[Migration] = [
     _index_declarations,
     _add_limits,
     _index_records,
+    _index_conversation_grants,
 ]

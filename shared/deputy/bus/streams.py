@@ -29,6 +29,7 @@ AUDIT = Queue("EVENTS", "audit", "events.>")
 MEMORY = Queue("EVENTS", "memory", "events.turn.>")
 JOURNAL = "JOURNAL"
 DEAD = "DEAD"
+AI_EVENTS_SUBJECT = "audit.ai"
 
 _STREAMS = [
     StreamConfig("RUNS", subjects=["runs.>"], retention=RetentionPolicy.WORK_QUEUE),
@@ -41,12 +42,7 @@ _STREAMS = [
 
 async def declare(jetstream: JetStreamContext) -> None:
     for stream in _STREAMS:
-        try:
-            await jetstream.add_stream(stream)
-        except BadRequestError as error:
-            if error.err_code != _NAME_IN_USE:
-                raise
-            await jetstream.update_stream(stream)
+        await _add_or_update(jetstream, stream)
     # Before anything is published: an interest stream drops what no consumer is waiting for.
     for queue in (RUNS, AUDIT, MEMORY):
         config = ConsumerConfig(
@@ -60,3 +56,19 @@ async def declare(jetstream: JetStreamContext) -> None:
     await jetstream.create_key_value(bucket=REQUESTS, ttl=HOUR)
     await jetstream.create_key_value(bucket=LEASES, ttl=LEASE_SECONDS)
     await jetstream.create_object_store(PAYLOADS, ttl=14 * 24 * HOUR)
+
+
+async def declare_ai_events(jetstream: JetStreamContext, hours: int) -> None:
+    """The one stream that is for other programs to read."""
+    await _add_or_update(
+        jetstream, StreamConfig("AI_EVENTS", subjects=[f"{AI_EVENTS_SUBJECT}.>"], max_age=hours * HOUR)
+    )
+
+
+async def _add_or_update(jetstream: JetStreamContext, stream: StreamConfig) -> None:
+    try:
+        await jetstream.add_stream(stream)
+    except BadRequestError as error:
+        if error.err_code != _NAME_IN_USE:
+            raise
+        await jetstream.update_stream(stream)

@@ -22,6 +22,21 @@ class ListAgents(Question[dict[str, Problem | None]], frozen=True):
     credential: Credential
 
 
+class Chosen(Struct, frozen=True):
+    agent: str
+    app: str | None
+
+
+class ChooseAgent(Question[Chosen], frozen=True):
+    """Refuses an `agent` that the caller cannot reach. With none, it picks one for the app."""
+
+    subject = "ask.toolrunner.choose"
+
+    credential: Credential
+    app: str | None
+    agent: str | None
+
+
 class Kit(Struct, frozen=True):
     """An agent as one caller gets it in one context."""
 

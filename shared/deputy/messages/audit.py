@@ -138,6 +138,7 @@ class QueryLog(Question[bytes], frozen=True, kw_only=True):
     status: int | None = None
     since: int | None = None
     until: int | None = None
+    number: int | None = None
     skip: int
     limit: int
     oldest_first: bool = False

@@ -2,9 +2,15 @@
 
 from msgspec import Struct
 
+from deputy.faults import Fault
 from deputy.identity import Caller, Scope
 from deputy.messages.audit import Audited
 from deputy.messages.base import Message, Question
+from deputy.messages.runs import ASSISTANT
+
+
+def no_such_conversation() -> Fault:
+    return Fault(404, "ERR_SESSION_NOT_FOUND", "You have no such conversation.")
 
 
 class SealedMessage(Struct, frozen=True):
@@ -20,6 +26,7 @@ class TurnEnded(Message, frozen=True):
     event: Audited
     messages: list[SealedMessage]
     trace: bytes = b""  # sealed
+    turn: str | None = None  # the client's name for it
 
 
 class GetTrace(Question[bytes], frozen=True):
@@ -39,6 +46,9 @@ class Conversation(Struct, frozen=True):
     updated: int
     turns: list[str]  # the run that is active, then those that wait
     extracted: int = 0  # when it was last read for memories
+    user: int = 0
+    agent: str = ASSISTANT
+    metadata: bytes = b""  # sealed JSON
 
 
 class StoredMessage(Struct, frozen=True):
@@ -46,6 +56,7 @@ class StoredMessage(Struct, frozen=True):
     run: str
     at: int
     content: bytes
+    turn: str | None = None
 
 
 class OpenConversation(Question[Conversation], frozen=True):
@@ -56,6 +67,8 @@ class OpenConversation(Question[Conversation], frozen=True):
     request: str  # asking again for the same request gives the same conversation
     title: bytes
     app: str | None = None
+    agent: str = ASSISTANT
+    metadata: bytes = b""
 
 
 class ListConversations(Question[tuple[list[Conversation], int]], frozen=True):
@@ -66,12 +79,23 @@ class ListConversations(Question[tuple[list[Conversation], int]], frozen=True):
     scope: Scope
     skip: int
     limit: int
+    agent: str | None = None
+    only: list[int] | None = None
 
 
 class GetConversation(Question[Conversation], frozen=True):
     subject = "ask.memory.get"
 
     scope: Scope
+    conversation: int
+
+
+class FindConversation(Question[Conversation], frozen=True):
+    """Anyone's. Whoever asks must check the reader's rights."""
+
+    subject = "ask.memory.find"
+
+    environment: str
     conversation: int
 
 
@@ -99,12 +123,13 @@ class MarkRead(Question[None], frozen=True):
     message: int  # the last that was read
 
 
-class RenameConversation(Question[None], frozen=True):
-    subject = "ask.memory.rename"
+class ChangeConversation(Question[Conversation], frozen=True):
+    subject = "ask.memory.change"
 
     scope: Scope
     conversation: int
-    title: bytes
+    title: bytes | None = None
+    metadata: bytes | None = None
 
 
 class DeleteConversation(Question[None], frozen=True):
@@ -123,6 +148,16 @@ class ListMessages(Question[tuple[list[StoredMessage], int]], frozen=True):
     conversation: int
     skip: int
     limit: int
+    turn: str | None = None
+
+
+class AddMessage(Question[StoredMessage], frozen=True):
+    subject = "ask.memory.add"
+
+    scope: Scope
+    conversation: int
+    request: str  # asking again for the same request adds nothing
+    content: bytes
 
 
 class BeginTurn(Question[list[bytes] | str], frozen=True):

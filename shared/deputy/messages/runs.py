@@ -51,6 +51,7 @@ class RunRequested(Message, frozen=True):
     resent: bool = False
     only_watches: bool = False  # adds its listener to a run that someone else began
     has_secret: bool = False  # in its request
+    turn: str | None = None  # the client's name for it
 
     @property
     def is_shredded(self) -> bool:

@@ -83,6 +83,7 @@ class GetCatalog(Question[Catalog], frozen=True):
 class Performed(Struct, frozen=True):
     data: bytes  # JSON
     version: int
+    is_busy: bool = False  # a declared tool is still at work: ask again
 
 
 class Perform(Question[Performed], frozen=True):

@@ -110,7 +110,9 @@ class Visit:
         return {"count": len(active)}
 
     async def sessions(self) -> Json:
-        found, total = await self.turns.bus.ask(memory.ListConversations(self.caller.scope, *self.page(20)))
+        found, total = await self.turns.bus.ask(
+            memory.ListConversations(self.caller.scope, *self.page(20), runs.ASSISTANT)
+        )
         return {"sessions": [*map(self._session, found)], "total": total}
 
     async def create(self) -> Json:
@@ -188,7 +190,7 @@ class Visit:
 
     async def _rename(self, title: str) -> None:
         await self.turns.bus.ask(
-            memory.RenameConversation(self.caller.scope, self._id(), self.key.seal(title))
+            memory.ChangeConversation(self.caller.scope, self._id(), self.key.seal(title))
         )
 
     async def _stored(

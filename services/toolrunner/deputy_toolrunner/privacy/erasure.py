@@ -81,6 +81,10 @@ async def _remove(scope: Scope, transaction: Transaction) -> None:
     await directory.delete(USERS, id=scope.user)
     for table in (USER_ROLES, CREDENTIALS):
         await directory.delete(table, userID=scope.user)
+    for side in ("user", "grantee"):
+        await database.conversation_grants.delete_many(
+            {"env": scope.environment, side: scope.user}, session=session
+        )
     pending = owned_by(scope) | {"status": "pending"}
     await database.plans.update_many(pending, {"$set": {"status": "expired"}}, session=session)
 

@@ -7,6 +7,7 @@ from deputy.identity import Scope
 from deputy.messages.privacy import ExportUser, Portion
 from deputy.mongo import Database
 from deputy.sealing import Key
+from deputy_toolrunner.conversations.grants import grant_view
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.gate.pending_actions import view_of
 from deputy_toolrunner.gate.plan import StoredPlan
@@ -17,7 +18,9 @@ from deputy_toolrunner.tables import CREDENTIALS, USER_ROLES, USERS
 
 async def export(ledger: Ledger, request: ExportUser) -> Portion:
     held = _Held(ledger.database, request.scope, await ledger.keys.get(request.scope))
-    return await portion([held.profile, held.grants, held.credentials, held.files, held.plans], request.place)
+    return await portion(
+        [held.profile, held.grants, held.credentials, held.files, held.plans, held.shares], request.place
+    )
 
 
 @dataclass
@@ -49,3 +52,7 @@ class _Held:
     async def plans(self, after: str | None) -> Records:
         async for row in rows_after(self.database.plans, owned_by(self.scope), "id", after):
             yield row["id"], {"type": "plan"} | view_of(StoredPlan.opened(row, self.key), self.scope.user)
+
+    async def shares(self, after: str | None) -> Records:
+        async for row in rows_after(self.database.conversation_grants, owned_by(self.scope), "id", after):
+            yield row["id"], {"type": "conversation_grant"} | grant_view(row, self.key)

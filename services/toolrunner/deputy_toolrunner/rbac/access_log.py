@@ -24,6 +24,7 @@ class QueryAccessLogs(Sorting, InApp):
     status: Number | None = None
     startDate: Line | None = Field(None, description="YYYY-MM-DD")
     endDate: Line | None = Field(None, description="YYYY-MM-DD")
+    id: Annotated[Number | None, RestOnly] = None
     startTime: Annotated[Line | None, RestOnly] = None
     endTime: Annotated[Line | None, RestOnly] = None
 
@@ -48,6 +49,7 @@ async def query_access_logs(args: QueryAccessLogs, context: Context) -> Json:
         status=args.status,
         since=_moment("startTime", args.startTime) or _moment("startDate", args.startDate),
         until=_moment("endTime", args.endTime) or _moment("endDate", args.endDate),
+        number=args.id,
         skip=args.skip,
         limit=args.limit,
         oldest_first=args.ascending,

@@ -1,0 +1,1 @@
+"""`/api/v1/ai/*`: Deputy's own dialect of chat."""

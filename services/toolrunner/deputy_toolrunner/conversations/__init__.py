@@ -1,0 +1,1 @@
+"""Stored conversations over HTTP, and who may read another person's."""
