@@ -56,7 +56,8 @@ def make_role(id):
 
 @pytest.mark.parametrize(
     ("app", "agent"),
-    [("crm", "sales"), (None, "support")] + [(app, "billing") for app in ("closed", "private", "office", "x")],
+    [("crm", "sales"), (None, "support")]
+    + [(app, "billing") for app in ("closed", "private", "office", "x")],
 )
 def test_the_app_chooses_an_agent_that_the_user_can_reach(ann, app, agent):
     answer = chat(ann, context={"appName": app}).json()
@@ -70,14 +71,14 @@ def test_the_assistant_answers_until_an_agent_is_declared(root):
 
 
 def test_the_context_the_skill_and_the_options_reach_the_model(ann, model):
-    place, options = {"objectName": "ticket"}, {"temperature": 0.25, "stop": "END"}
+    place, options = {"objectName": "ticket"}, {"temperature": 0.25, "stop": ["END"]}
     chat(ann, path="/api/v1/ai/agents/sales/chat", context=place, options=options)
     chat(ann, agent="sales", context=place, skill="greeting")
     ann.ask("@say Hi.", model="sales", extra_headers={"X-Deputy-Context": json.dumps(place)})
     ann.ask("@say Hi.", model="sales")
     asked = model.requests()
     assert ["Triage." in request["messages"][0]["content"] for request in asked] == [True, False, True, False]
-    assert (asked[0]["temperature"], asked[0]["stop"]) == (0.25, "END")
+    assert (asked[0]["temperature"], asked[0]["stop"]) == (0.25, ["END"])
 
 
 @pytest.mark.parametrize(
@@ -186,7 +187,9 @@ def test_a_plain_subscriber_hears_turns_calls_and_decisions(root, stack):
             return [json.loads((await events.next_msg(20)).data) for _ in range(5)]
 
     events = asyncio.run(hear())
-    turns, plans, [tool] = ([e for e in events if e["event"] == f"audit:ai:{kind}"] for kind in ("chat", "pending_action", "tool"))
+    turns, plans, [tool] = (
+        [e for e in events if e["event"] == f"audit:ai:{kind}"] for kind in ("chat", "pending_action", "tool")
+    )
     assert [(e["action"], e["approver"]) for e in plans] == [("HOLD", None), ("APPROVE", "root")]
     assert [(e["user"], e["agent"], e["tokens"]["input"] > 0) for e in turns] == [(1, "assistant", True)] * 2
     assert (tool["tool"], tool["decision"], tool["status"]) == ("delete_role", "approved", 200)

@@ -12,7 +12,9 @@ GRANTS = "ai/conversation-grants"
 @pytest.fixture(scope="module")
 def owner(operator):
     root = operator.add_environment()
-    agents = agent_with("list_applications") | declare("Agents", "brief", memory={"shortTerm": {"maxMessages": 2}})
+    agents = agent_with("list_applications") | declare(
+        "Agents", "brief", memory={"shortTerm": {"maxMessages": 2}}
+    )
     apply(root, agents | declare("Apps", "desk", defaultAgent="helper", isDefault=True))
     return root
 
@@ -76,7 +78,12 @@ def test_history_is_as_long_as_the_agent_asks(ann, model):
     for agent, is_remembered in (("helper", True), ("brief", False)):
         id = start(ann, agent=agent)
         for number in range(12):  # more than AI_MAX_HISTORY
-            ann.api("POST", f"ai/conversations/{id}/messages", role=("user", "assistant")[number % 2], content=f"note {number}.")
+            ann.api(
+                "POST",
+                f"ai/conversations/{id}/messages",
+                role=("user", "assistant")[number % 2],
+                content=f"note {number}.",
+            )
         say(ann, id, "@say Hi.")
         assert ("note 0." in str(model.requests()[-1])) is is_remembered
 

@@ -23,16 +23,16 @@ _OF_A_CALL = ("tool", "call", "plan", "decision", "approver")
 async def announce(database: Database, jetstream: JetStreamContext) -> None:
     """Replicas may do the same batch at once: the stream drops the repeats."""
 
-    async def publish(subject: str, event: Json, wait: float) -> None:
-        once = {"Nats-Msg-Id": f"{batch['hash']}.{event['entry']}"}
-        await jetstream.publish(subject, msgspec.json.encode(event), wait, headers=once)
+    async def publish(subject: str, event: Json, id: str, wait: float) -> None:
+        await jetstream.publish(subject, msgspec.json.encode(event), wait, headers={"Nats-Msg-Id": id})
 
     while batch := await database.batches.find_one({"unannounced": True}, sort=[("at", 1), ("first", 1)]):
         for number, row in enumerate(rows_of(batch), batch["first"]):
             if row.entry and (kind := KINDS.get(row.log)):
                 event = {"event": f"audit:ai:{kind}", "environment": batch["env"], "entry": number}
                 subject = f"{streams.AI_EVENTS_SUBJECT}.{kind}.{batch['env']}"
-                await persist(partial(publish, subject, event | _facts(row.read())), "message bus")
+                event, id = event | _facts(row.read()), f"{batch['env']}.{number}"
+                await persist(partial(publish, subject, event, id), "message bus")
         await database.batches.update_one({"_id": batch["_id"]}, {"$unset": {"unannounced": ""}})
 
 
