@@ -81,7 +81,9 @@ def test_a_new_conversation_has_the_last_one_read_once(root, model):
 def test_only_the_assistants_conversations_are_read(root, model):
     apply(root, declare("Agents", "helper"))
     other = root.api("POST", "ai/conversations", agent="helper")["id"]
-    root.api("POST", "ai/chat", conversationId=other, messages=[{"role": "user", "content": finding("Likes tea")}])
+    root.api(
+        "POST", "ai/chat", conversationId=other, messages=[{"role": "user", "content": finding("Likes tea")}]
+    )
     root.chat(finding("Works on billing"))
     start_another(root)
     assert [note["content"] for note in memories(root)] == ["Works on billing"]
