@@ -43,9 +43,7 @@ def init(folder: Path) -> None:
     except OSError as error:
         raise StartupError(f"{folder} cannot be written: {error.strerror}.") from None
     place = shlex.quote(str(folder))
-    print(
-        f"Wrote an agent, `organiser`, with its tools. Next: deputy up --config {place}, or deputy apply {place}"
-    )
+    print(f"Wrote the agent `organiser`. Next: deputy up --config {place}, or deputy apply {place}")
 
 
 def write_schemas(folder: Path) -> None:

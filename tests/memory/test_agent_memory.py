@@ -42,8 +42,9 @@ def test_long_term_memory_carries_to_another_conversation_of_that_user_only(
     )
     if store == "redis":
         with Redis.from_url(redis_url) as redis:
-            [row] = redis.hvals(*redis.keys("*:rows:*"))
-        assert b"Admiral" not in row
+            rows = [row for key in redis.keys("*:rows:agent/*") for row in redis.hvals(key)]
+        assert rows
+        assert b"Admiral" not in b"".join(rows)
 
 
 def test_the_vector_store_finds_by_likeness_and_keeps_within_its_cap(agent):

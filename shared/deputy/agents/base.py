@@ -102,7 +102,7 @@ def _names_alone(given: Any) -> Any:
 
 
 Values = Annotated[list[Value], Field(max_length=100), AfterValidator(_distinct)]
-Params = Annotated[Values, BeforeValidator(_names_alone)]
+Params = Annotated[Values, BeforeValidator(_names_alone, json_schema_input_type=list[str | Value])]
 
 
 def schema_of(values: list[Value]) -> Json:

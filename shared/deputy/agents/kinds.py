@@ -63,7 +63,7 @@ def declared(kind: str, content: Any, file: str | None = None) -> Declared:
 def kind_of(path: str) -> str | None:
     """That of the declaration which a definitions file holds, if it is one."""
     top, _, rest = path.partition("/")
-    is_definition = rest and "/" not in rest and rest.lower().endswith((".json", ".yaml", ".yml"))
+    is_definition = rest.lower().endswith((".json", ".yaml", ".yml"))
     return _BY_FOLDER.get(top.lower()) if is_definition else None
 
 

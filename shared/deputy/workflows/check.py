@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from deputy.agents.check import check_declarations
 from deputy.agents.flows import Flow
+from deputy.agents.kinds import KINDS as DECLARED
 from deputy.agents.personas import Agent
 from deputy.faults import Json
 from deputy.workflows.config import (
@@ -42,6 +43,7 @@ KINDS: dict[str, Any] = {
     "Presets": Json,
     "StructuredOutputs": Json,
 }
+_FOLDERS = [*KINDS, "Workflows", "Knowledge", *(kind.folder for kind in DECLARED.values())]
 _ANY_INPUTS = dict.fromkeys(f"agent{number}Input" for number in range(1, 100)) | category_variables({})
 _BUILT_IN = {*CLOCK, *CONVERSATION, "Discussion_Id", "time_context_summary"}
 
@@ -101,7 +103,11 @@ class Checker:
                         self._workflow_file(self._readable(path))
                 elif top in kinds and "_current-user" not in path.lower():
                     self._keys(path, "", self._library.read(kinds[top], path))
-                elif "/" in path and (hint := suggestion(top, [*KINDS, "Workflows"])) and top not in kinds:
+                elif (
+                    "/" in path
+                    and top not in map(str.lower, _FOLDERS)
+                    and (hint := suggestion(top, _FOLDERS))
+                ):
                     self._warn(path, "", f"Nothing reads this folder.{hint}")
 
     def declarations(self) -> None:

@@ -1,4 +1,4 @@
-"""A folder's `Knowledge/INDEX/...` files go into that index. Only what changed since the last load is read."""
+"""A folder's `Knowledge/INDEX/...` files go into that index. Only what has changed is read again."""
 
 import hashlib
 from dataclasses import dataclass, field, replace

@@ -177,7 +177,7 @@ async def search_knowledge(args: Query, context: Context) -> Json:
 
 
 async def _within_agent(args: Query, context: Context) -> tuple[list[str] | None, list[str]]:
-    """A declared agent searches only its own indexes, which a call may narrow. None means that none is left."""
+    """A declared agent searches only its own indexes, which a call may narrow. None if it has none."""
     agent = (await library_of(context.ledger, context.caller)).declared.get(Agent, context.agent)
     if not agent:
         return args.sourceIds, args.topics
