@@ -1,5 +1,7 @@
 """The route table, and the one place where a failure becomes a response."""
 
+import asyncio
+import importlib
 import logging
 import time
 from collections.abc import Callable
@@ -120,6 +122,14 @@ def _ollama(turns: Turns, chats: Chats) -> list[Row]:
     return [(*route, ollama_error) for route in routes]
 
 
+async def _mcp(turns: Turns, operations: Operations, request: Request) -> Response:
+    caller = await turns.callers.of(request)
+    # The SDK takes a second to import, which a gateway with no MCP client need never spend.
+    module = await asyncio.to_thread(importlib.import_module, "deputy_gateway.mcp_server")
+    response: Response = module.McpExchange(turns, operations, request, caller)
+    return response
+
+
 def build_app(
     service: Service, operations: Operations, turns: Turns, chats: Chats, checks: AccessChecks
 ) -> ASGIApp:
@@ -135,6 +145,7 @@ def build_app(
         (VERBS, "/wolf/ai-chat/{action}", conversations.handle, failure),
         (["GET"], "/wolf/ping", wolf.ping, failure),
         (VERBS, "/wolf/{operation:path}", wolf.perform, failure),
+        (VERBS, "/mcp", partial(_mcp, turns, operations), error_response),
         (["GET"], "/healthz", service.healthz, error_response),
         (["GET"], "/readyz", service.readyz, error_response),
         (["POST"], "/api/v1/ai/chat", agents.answer, error_response),

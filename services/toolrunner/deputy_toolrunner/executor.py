@@ -4,14 +4,15 @@ import asyncio
 from functools import partial
 from itertools import groupby
 
+import msgspec
 from msgspec.structs import replace
 from prometheus_client import Counter
 
 from deputy.cache import Cache
 from deputy.chat import ToolResult
-from deputy.faults import ERASED, Fault, Unavailable
+from deputy.faults import ERASED, Fault, Json, Problem, Unavailable
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
-from deputy.messages.sandbox import may_have_begun
+from deputy.messages.sandbox import FAILED, may_have_begun
 from deputy.messages.toolrunner import Origin, Perform, Performed, Ran, RunCalls, RunStep
 from deputy.sealing import Key, new_key
 from deputy.tasks import Ongoing
@@ -186,7 +187,14 @@ def _result_of(call: Call, outcome: Outcome) -> ToolResult:
     if len(outcome.data) > MAX_RESULT_BYTES and not call.has_effect:
         advice = "ERR_RESULT_TOO_LARGE: Ask for less, with a smaller limit or a narrower search."
         return ToolResult(call.id, call.name, advice, is_error=True)
-    return ToolResult(call.id, call.name, outcome.data.decode(), wrote=call.has_effect)
+    is_error = call.goes_outside and failure_in(outcome.data) is not None
+    return ToolResult(call.id, call.name, outcome.data.decode(), is_error, wrote=call.has_effect)
+
+
+def failure_in(result: bytes) -> Problem | None:
+    """An action that was made, and failed, says so with `ok: false`."""
+    told = msgspec.json.decode(result, type=Json)
+    return Problem(FAILED, "ERR_CALL_FAILED", str(told.get("error"))) if told.get("ok") is False else None
 
 
 async def context_in(transaction: Transaction, call: Call, credential: Credential) -> Context:

@@ -6,14 +6,12 @@ Any number of replicas may do this at once: each call's handler sees to it that 
 import time
 from functools import partial
 
-import msgspec
-
-from deputy.faults import Fault, Json, Problem, Unavailable
-from deputy.messages.sandbox import FAILED, may_have_begun
+from deputy.faults import Fault, Problem, Unavailable
+from deputy.messages.sandbox import may_have_begun
 from deputy.tasks import Ongoing
 from deputy.telemetry import tool_span
 from deputy_toolrunner.call import Call
-from deputy_toolrunner.executor import context_in, count
+from deputy_toolrunner.executor import context_in, count, failure_in
 from deputy_toolrunner.gate.plan import StoredPlan, find_plan
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 
@@ -72,7 +70,7 @@ async def _note(id: str, call: Call, outcome: Outcome, transaction: Transaction)
     count(call, outcome)
     later = (await plan.calls(transaction))[len(plan.content.results) + 1 :]
     plan.content.results += [] if outcome.problem else [outcome.data]
-    if problem := outcome.problem or _failure_in(outcome.data):
+    if problem := outcome.problem or failure_in(outcome.data):
         plan.status, plan.content.error = "failed", problem
         for skipped in later:
             await plan.answer(transaction, skipped, Outcome(problem=NOT_REACHED))
@@ -83,9 +81,3 @@ async def _note(id: str, call: Call, outcome: Outcome, transaction: Transaction)
         return await plan.store(transaction)
     await plan.end(transaction)
     return await plan.save(transaction, "EXECUTE", problem.status if problem else 200, call.ip)
-
-
-def _failure_in(result: bytes) -> Problem | None:
-    """An action tells a model that it failed with `ok: false`."""
-    told = msgspec.json.decode(result, type=Json)
-    return Problem(FAILED, "ERR_CALL_FAILED", str(told.get("error"))) if told.get("ok") is False else None
