@@ -77,6 +77,7 @@ def _action(library: Library, name: str) -> Operation:
         permissions=tuple(action.requiredPermissions),
         is_usable=partial(_may, target, _VERBS[action.mode]),
         confirmation=action.confirmation,
+        confirm_text=action.confirmText,
         object=action.objectName,
     )
 
