@@ -175,7 +175,7 @@ def test_a_plain_confirmation_is_seen_by_readers_and_decided_only_by_its_request
 def test_an_approver_must_name_a_preview_that_has_changed(root, ann):
     ann.ask(call("add_field", objectName="ticket", field={"name": "due"}), model="builder")
     [plan] = plans(root)
-    root.api("PUT", "metadata/object/ticket", definition={"label": "Case"})
+    root.api("PUT", "ai/metadata/object/ticket", definition={"label": "Case"})
     for named in ({}, {}, {"digest": plan["preview"]["digest"]}):
         assert decide(root, plan, "approve", **named).json()["error"]["code"] == "ERR_PLAN_CHANGED"
     digest = plans(root)[0]["preview"]["digest"]
@@ -185,7 +185,7 @@ def test_an_approver_must_name_a_preview_that_has_changed(root, ann):
 def test_a_plan_whose_conversation_was_deleted_cannot_be_approved(root):
     root.chat(call("delete_application", id="legacy-app"))
     [plan] = plans(root)
-    root.wolf("DELETE", "ai-chat/session", id=plan["conversation_id"])
+    root.api("DELETE", f"ai/conversations/{plan['conversation_id']}")
     assert decide(root, plan, "approve").json()["error"]["code"] == "ERR_PLAN_ORPHANED"
 
 
