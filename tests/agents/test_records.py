@@ -38,7 +38,9 @@ DESK = {
     **action("revise", "update", params=["subject", "priority"]),
     **action("remove", "delete"),
     **action("urge", "update", set={"priority": "high"}, requiredPermissions=["ticket:edit"]),
-    **action("unseen", "update", set={"hours": 0}, ai={"exposed": False}),
+    **action("escalate", "update", set={"priority": "high"}, confirmText="Sure?"),
+    **action("drop", "delete", ai={"requiresConfirmation": False}),
+    **action("unseen", "update", set={"due": None}, ai={"exposed": False}),
     **query(
         ["subject", "priority", {"name": "most", "type": "integer"}],
         where={
@@ -140,6 +142,9 @@ def test_only_a_super_user_sees_and_undoes_changes_to_records(root, ann):
     root.api("DELETE", f"data/ticket/{add(ann, 'mine')}")
     change = root.api("GET", "changes")["items"][0]["id"]
     assert admin.api("GET", "changes")["items"] == []
+    root.log("rbac-console", action="DELETE")
+    seen = admin.request("GET", "/wolf/access-log/list", {"appID": "rbac-console", "limit": 100})
+    assert "mine" not in seen.text
     assert refusal(admin, "POST", f"changes/{change}/undo")[0] == 403
     root.api("POST", f"changes/{change}/undo")
     assert subjects(ann) == ["mine"]
@@ -197,6 +202,20 @@ def test_an_agent_creates_and_updates_at_once_and_a_delete_waits(root, ann):
     assert f"Delete ticket `{id}`: subject `Big jam`" in answer
     assert subjects(ann) == ["Big jam"]
     root.ask(f"approve {code_in(answer)}", model="helper")
+    assert subjects(ann) == []
+
+
+def test_an_action_may_ask_for_a_confirmation_or_waive_it(root, ann):
+    id = add(ann, "Jam", hours=1)
+    apply(root, DESK | ticket([field for field in FIELDS if field["name"] != "hours"]))
+    answer = ann.ask(call("action_escalate", recordId=id), model="helper")
+    assert f"Change ticket `{id}`: priority from `normal` to `high`" in answer
+    (plan,) = ann.api("GET", "ai/pending-actions")["items"]
+    assert "hours" not in json.dumps(plan)
+    ann.ask(f"approve {code_in(answer)}", model="helper")
+    assert subjects(ann, where={"priority": "high", "owner": {"user": "id"}}) == ["Jam"]
+
+    assert root.use_tool("action_drop", model="helper", recordId=id)["ok"]
     assert subjects(ann) == []
 
 
@@ -280,6 +299,7 @@ def test_an_erased_users_records_are_kept_or_deleted_as_their_object_says(stack,
         (action("a", "delete", params=["hours"]), "", "neither params nor set"),
         (query(where={"stats": {"param": "x"}}), "query.where", "'stats' is not one of"),
         (query(where={"subject": {"param": "x"}}), "query.where.subject", "no parameter 'x'"),
+        (query(["subject"], where={"hours": {"param": "subject"}}), "query.where.hours", "needs a number"),
         (query(["hours"]), "params", "'hours' is never used"),
         (query(expand=["subject"]), "query.expand", "not a lookup"),
         (

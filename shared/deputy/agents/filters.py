@@ -16,6 +16,11 @@ ABSENT = object()
 _COMPARISONS = ("$gt", "$gte", "$lt", "$lte")
 _PATTERNS = {"$contains": "{}", "$startsWith": r"\A{}", "$endsWith": r"{}\z"}
 _OPERATORS = ("$eq", "$ne", "$in", "$nin", *_COMPARISONS, *_PATTERNS, "$null")
+_SHAPES = {  # what a type holds, and what an operator takes whatever its field
+    **dict.fromkeys(("number", "integer"), "a number"),
+    **dict.fromkeys(("boolean", "$null"), "true or false"),
+    **dict.fromkeys(("multiselect", "$in", "$nin"), "a list"),
+}
 
 
 @dataclass
@@ -25,16 +30,20 @@ class Bindings:
     user: int
     used: set[str] = dataclasses.field(default_factory=set)
 
-    def value_of(self, given: Any, place: str) -> Any:
+    def value_of(self, given: Any, place: str, shape: str) -> Any:
         """What a reference stands for, which is never read as a reference or an operator in its turn."""
         if given == {"user": "id"}:
             return self.user
         if not is_reference(given):
             return given
-        if all(param.name != given["param"] for param in self.params):
+        if not (param := next((param for param in self.params if param.name == given["param"]), None)):
             raise bad_argument(place, f"there is no parameter {str(given['param'])[:100]!r}")
-        self.used.add(given["param"])
-        return self.arguments.get(given["param"], ABSENT)
+        if _SHAPES.get(param.type, "text") != shape:
+            raise bad_argument(
+                place, f"needs {shape}, and the parameter {param.name!r} is of type {param.type}"
+            )
+        self.used.add(param.name)
+        return self.arguments.get(param.name, ABSENT)
 
 
 @dataclass
@@ -67,7 +76,9 @@ class Filters:
         types = ORDERED if operator in _COMPARISONS else TEXTS if operator in _PATTERNS else [field.type]
         if field.type not in types:
             raise bad_argument(place, f"{operator} does not apply to a field of type {field.type}")
-        if (value := self.bindings.value_of(given, place)) is ABSENT:
+        one = field.model_copy(update={"type": "select"}) if field.type == "multiselect" else field
+        shape = _SHAPES.get(operator) or _SHAPES.get(one.type, "text")
+        if (value := self.bindings.value_of(given, place, shape)) is ABSENT:
             return {}
         test: Json
         if operator in _PATTERNS:
@@ -75,9 +86,9 @@ class Filters:
         elif operator == "$null":
             test = {"$eq" if Value(name="null", type="boolean").checked(value, place) else "$ne": None}
         elif operator in ("$in", "$nin"):
-            test = {operator: [_operand(field, one, place) for one in _listed(value, place, 0)]}
+            test = {operator: [_operand(one, item, place) for item in _listed(value, place, 0)]}
         else:
-            test = {operator: _operand(field, value, place)}
+            test = {operator: _operand(one, value, place)}
         return {self.paths[field.name]: test}
 
 
@@ -101,9 +112,7 @@ def matching(text: Any, place: str, pattern: str = "{}") -> Json:
 
 
 def _operand(field: Value, value: Any, place: str) -> Any:
-    """A multiselect is compared option by option."""
-    one = field.model_copy(update={"type": "select"}) if field.type == "multiselect" else field
-    return None if value is None else one.checked(value, place)
+    return None if value is None else field.checked(value, place)
 
 
 def _listed(given: Any, place: str, least: int) -> list[Any]:

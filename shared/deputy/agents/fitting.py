@@ -17,7 +17,8 @@ def misfits(declaration: Declaration, target: Object | None, file: str) -> list[
             _try_action(declaration, target)
         if target and isinstance(declaration, Query):
             within = "query."
-            compiled(declaration.query, target, bindings := Bindings(declaration.params, {}, user=0))
+            bindings = Bindings(target.lend(declaration.params), {}, user=0)
+            compiled(declaration.query, target, bindings)
             if idle := [param.name for param in declaration.params if param.name not in bindings.used]:
                 return [Finding(file, "params", f"{idle[0]!r} is never used.")]
     except Fault as fault:

@@ -120,7 +120,8 @@ def _sorting(orders: list[str], rows: Filters) -> list[Json]:
 
 
 def _bound(given: Any, place: str, bindings: Bindings, default: Any) -> Any:
-    value = bindings.value_of(given.model_dump(), place) if isinstance(given, Param) else given
+    shape = "text" if isinstance(default, str) else "a number"
+    value = bindings.value_of(given.model_dump(), place, shape) if isinstance(given, Param) else given
     return default if value is ABSENT else value
 
 
