@@ -30,6 +30,7 @@ def stack(tmp_path_factory, _model):
         "AI_PRICE": "1,2",
         "DEPUTY_ALLOWED_ORIGINS": "https://app.example.com",
         "DEPUTY_EVENT_HOURS": "1",
+        "DEPUTY_SECRET_CRM": "the-crm-key",
         "DEPUTY_LEARN": "false",  # its calls would land among other tests' requests
     }
     data = tmp_path_factory.mktemp("shared") / "data"

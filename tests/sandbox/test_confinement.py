@@ -19,7 +19,7 @@ from deputy.workflows import notices
 from deputy_cli.launcher.ports import free_port
 from tests.sandbox.kit import SAID, Player
 from tests.sandbox.test_files import get, put, save
-from tests.support.definitions import apply, shared, write_folder
+from tests.support.definitions import agent_with, apply, shared, write_folder
 from tests.support.people import Person
 from tests.support.stack import deputy, deputy_up, eventually
 
@@ -264,7 +264,7 @@ def test_a_stdio_mcp_server_is_confined_with_the_mounts_and_its_secrets(play, st
         "MCPServers/script": stdio | {"command": "Scripts/server.py"},
         "MCPServers/missing": stdio | {"command": "/no/such/server"},
         "Scripts/server.py": site_packages + source,
-    }
+    } | agent_with("mcp_script_add")
     paths = [f"{mounted}/in/Notes.txt", f"{mounted}/out.txt", str(stack.data)]
     play.define(
         {"type": "MCPToolCall", "server": SAID, "tool": "look", "arguments": {"paths": paths}}, files=files
@@ -273,6 +273,9 @@ def test_a_stdio_mcp_server_is_confined_with_the_mounts_and_its_secrets(play, st
         f"{TOKEN[::-1]} [True, False, False]"
     ] * 2
     assert "/no/such/server cannot be run" in play.again("missing")
+    assert play.operator.api("POST", "tools/mcp_script_add", numbers=[1, 2], label="sum") == {
+        "result": {"sum": 3}
+    }
     assert "There is no MCP server 'other'" in play.again("other")
 
 

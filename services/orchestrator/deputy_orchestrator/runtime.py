@@ -42,4 +42,6 @@ class Runtime:
 
     async def kit(self, caller: Caller, question: GetKit) -> Kit:
         """The caller is part of the key, since it changes with their rights."""
-        return await self._kits.get((caller, question))
+        if not (kit := await self._kits.get((caller, question))).is_whole:
+            self._kits.forget((caller, question))
+        return kit

@@ -35,6 +35,8 @@ _FEATURES = (
     "conversations.routes",
     "conversations.grants",
     "outside.steps",
+    "outside.actions",
+    "outside.assertions",
     "gate.pending_actions",
     "privacy.requests",
 )

@@ -44,6 +44,7 @@ class Kit(Struct, frozen=True):
     instructions: str = ""
     skills: list[str] = []
     agent: str = "{}"  # its declaration, in JSON
+    is_whole: bool = True  # false while an attached server is down, so that it is not kept
 
 
 class GetKit(Question[Kit], frozen=True):

@@ -80,7 +80,7 @@ class Script(Struct, frozen=True, tag=True):
     seconds: float
     program: Program
     args: list[str]
-    kwargs: dict[str, str]
+    kwargs: Json
 
 
 class McpAddress(Struct, frozen=True, tag=True):
@@ -96,9 +96,17 @@ class McpCall(Struct, frozen=True, tag=True):
     tool: str
     arguments: Json
     server: Program | McpAddress
+    meta: dict[str, str] = {}
 
 
-Job = Fetch | Curl | Script | McpCall
+class McpList(Struct, frozen=True, tag=True):
+    """Results in `{methods}`, each a `{name, description, parameters}` that is fit for a model."""
+
+    seconds: float
+    server: Program | McpAddress
+
+
+Job = Fetch | Curl | Script | McpCall | McpList
 
 
 class Finished(Struct, frozen=True):

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from deputy.agents.check import check_declarations
 from deputy.agents.flows import Flow
 from deputy.agents.kinds import KINDS as DECLARED
+from deputy.agents.outside_actions import ScriptAction
 from deputy.agents.personas import Agent
 from deputy.faults import Json
 from deputy.workflows.config import (
@@ -28,6 +29,7 @@ from deputy.workflows.findings import Finding, Invalid, suggestion
 from deputy.workflows.folder import fold
 from deputy.workflows.library import Library, Shelf
 from deputy.workflows.node import Node
+from deputy.workflows.nodes.programs import check_script
 from deputy.workflows.survey import Use
 from deputy.workflows.templates import Template, templates_in
 from deputy.workflows.variables import CLOCK, CONVERSATION, category_variables
@@ -121,6 +123,9 @@ class Checker:
                 for position, node in enumerate(workflow.nodes):
                     unknown = unknown_keys(node, f"nodes[{position}].")
                     self.found.update(Finding(file, key, "This key is unknown.") for key, _ in unknown)
+            elif isinstance(declaration, ScriptAction):
+                with self.at(file, "target"):
+                    check_script(declaration.target, shelf)
             elif isinstance(declaration, Agent) and declaration.model.endpoint:
                 with self.at(file, "model.endpoint"):
                     shelf.endpoint(declaration.model.endpoint)

@@ -48,10 +48,17 @@ def _address(text: str) -> str:
     return address
 
 
+def _by_variable(given: object) -> object:
+    return {name: name for name in map(str, given)} if isinstance(given, list) else given
+
+
 Folded = BeforeValidator(folded)
 Name = Annotated[str, AfterValidator(str.strip)]
 Subfolder = Annotated[Name, AfterValidator(lambda name: name.replace("\\", "/").strip("/"))]
 Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+NamedSecrets = Annotated[dict[Variable, Name], BeforeValidator(_by_variable, dict[str, str] | list[str])]
+ToolSeconds = Annotated[float, Field(gt=0, le=300)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Estimation = Annotated[Literal["conservative", "balanced", "aggressive", "xaggressive"], Folded]
 
@@ -254,6 +261,10 @@ class McpServer(Config):
     network: bool = False
     url: Name = ""
     headers: dict[str, str | Secret] = {}
+    # For its methods as agents' tools:
+    readOnly: Texts = []  # those that need no confirmation
+    permissions: Texts = []
+    timeout: ToolSeconds = 20
 
     @property
     def is_script(self) -> bool:

@@ -92,8 +92,9 @@ async def list_tools(args: Place, context: Context) -> Json:
         question = GetKit(caller.credential, caller.definitions, agent.name, msgspec.json.encode(place))
         tools = (await get_kit(context.ledger, question, caller)).tools
     else:
-        every = (await toolbox_of(context.ledger, caller)).matching("*")
-        tools = [op.tool for op in every if op.is_open_to(rights)]
+        toolbox = await toolbox_of(context.ledger, caller)
+        await toolbox.attached.discover(["*"], context)
+        tools = [op.tool for op in toolbox.matching("*") if op.is_open_to(rights)]
     return _listed([*map(_tool_view, tools)])
 
 

@@ -16,7 +16,8 @@ from deputy_toolrunner.agents.toolbox import Toolbox, toolbox_of
 from deputy_toolrunner.definitions.store import library_of
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.ledger import Ledger
-from deputy_toolrunner.operation import Operation
+from deputy_toolrunner.operation import Context, Operation
+from deputy_toolrunner.outside.attached import within
 from deputy_toolrunner.rights import CHAT, Rights, rights_of
 
 MAX_TOOLS = 128  # providers refuse more
@@ -65,10 +66,14 @@ async def list_agents(ledger: Ledger, caller: Caller) -> dict[str, Problem | Non
 
 
 async def get_kit(ledger: Ledger, request: GetKit, caller: Caller) -> Kit:
-    toolbox = await toolbox_of(ledger, replace(caller, definitions=request.definitions))
-    rights = await rights_of(caller, Directory(ledger.database, caller.environment))
+    caller = replace(caller, definitions=request.definitions)
+    asking = Context("", caller, Directory(ledger.database, caller.environment), ledger, "")
+    toolbox, rights = await toolbox_of(ledger, caller), await asking.rights()
     if request.agent is None:
-        return Kit([op.tool for op in _tools(toolbox, request.patterns, rights) if op.skill != "building"])
+        is_whole = await toolbox.attached.discover(request.patterns, asking)
+        tools = _tools(toolbox, request.patterns, rights)
+        tools = tools if request.patterns == ("*",) else within(MAX_TOOLS, tools)  # /mcp lists all, in pages
+        return Kit([op.tool for op in tools if op.skill != "building"], is_whole=is_whole)
     library, context = toolbox.library, msgspec.json.decode(request.context, type=Json)
     if not (agent := agent_named(library, request.agent)):
         raise Fault(404, "ERR_AGENT_NOT_FOUND", f"There is no agent {request.agent[:100]!r}.")
@@ -79,19 +84,22 @@ async def get_kit(ledger: Ledger, request: GetKit, caller: Caller) -> Kit:
         raise Fault(404, "ERR_SKILL_NOT_FOUND", f"This agent has no skill {request.skill[:100]!r} here.")
     own = [*(tool.tool for tool in agent.tools), *(["search_knowledge"] if agent.knowledge.indexes else [])]
     patterns, viewed = [*own, *(p for skill in skills for p in skill.tools)], context.get("objectName")
+    is_whole = await toolbox.attached.discover(patterns, asking)
     tools = [
         op
         for op in _tools(toolbox, patterns, rights, viewed)
         if op.skill != "building" or agent.surface == "build"
     ]
-    if len(tools) > MAX_TOOLS:
+    if len(tools := within(MAX_TOOLS, tools)) > MAX_TOOLS:
         message = (
             f"This agent would have {len(tools)} tools, and models take {MAX_TOOLS}. Narrow its wildcards."
         )
         raise Fault(422, "ERR_DEFINITION", message)
     instructions = _instructions(agent, skills, context, library.declared.get(Object, str(viewed)), tools)
     declaration = agent.model_dump_json(exclude_unset=True)
-    return Kit([op.tool for op in tools], instructions, [skill.name for skill in skills], declaration)
+    return Kit(
+        [op.tool for op in tools], instructions, [skill.name for skill in skills], declaration, is_whole
+    )
 
 
 def _tools(

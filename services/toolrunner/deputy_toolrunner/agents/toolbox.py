@@ -13,6 +13,7 @@ from deputy.workflows.library import Library
 from deputy_toolrunner.definitions.store import library_of
 from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.operation import OPERATIONS, Operation
+from deputy_toolrunner.outside.attached import Attached
 
 Source = Callable[[Library], Iterable[tuple[str, Callable[[], Operation]]]]  # names, each with how to make it
 _SOURCES: list[Source] = []
@@ -28,11 +29,12 @@ class Toolbox:
         self.library = library
         self._makers = {name: make for of_tools in _SOURCES for name, make in of_tools(library)}
         self._made: dict[str, Operation] = {}
+        self.attached = Attached(library)
 
     def get(self, name: str) -> Operation | None:
         if name not in self._made and name in self._makers:
             self._made[name] = self._makers[name]()
-        return self._made.get(name) or OPERATIONS.get(name)
+        return self._made.get(name) or OPERATIONS.get(name) or self.attached.get(name)
 
     def matching(self, pattern: str) -> Iterator[Operation]:
         """Tools by name, or by the start of one and a `*`. A bare action's name will do for its tool's."""
@@ -42,7 +44,9 @@ class Toolbox:
         else:
             exact = self.get(pattern)
             names = [pattern if exact and exact.is_tool else f"action_{pattern}"]
-        return (found for name in names if (found := self.get(name)) and found.is_tool)
+        known = (name for name in names if name in OPERATIONS or name in self._makers)
+        yield from (found for name in known if (found := self.get(name)) and found.is_tool)
+        yield from self.attached.matching(pattern)
 
     @cached_property
     def _names(self) -> list[str]:

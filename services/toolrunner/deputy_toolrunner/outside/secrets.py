@@ -1,5 +1,6 @@
 """The secrets that one job is granted. What comes back may reach a model, so they are taken out of it."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,13 +15,16 @@ from deputy.workflows.config import Secret
 
 class Secrets:
     def __init__(self) -> None:
-        self._values: set[str] = set()
+        self._patterns: set[str] = set()
 
     def filled(self, given: Mapping[str, str | Secret]) -> dict[str, str]:
         return {name: value if isinstance(value, str) else self._fill(value) for name, value in given.items()}
 
+    def also_hide(self, *patterns: str) -> None:
+        self._patterns.update(patterns)
+
     def hidden_in(self, finished: Finished) -> Finished:
-        if not self._values:
+        if not self._patterns:
             return finished
         if problem := finished.problem:
             return Finished(problem=replace(problem, message=self._hide(problem.message)))
@@ -28,14 +32,14 @@ class Secrets:
 
     def _fill(self, named: Secret) -> str:
         if value := secret(named.secret):
-            self._values.add(value)
+            self._patterns.add(re.escape(value))
         return named.prefix + value
 
     def _hide(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {name: self._hide(item) for name, item in value.items()}
+            return {self._hide(name): self._hide(item) for name, item in value.items()}
         if isinstance(value, list):
             return [self._hide(item) for item in value]
-        for hidden in sorted(self._values, key=len, reverse=True) if isinstance(value, str) else ():
-            value = value.replace(hidden, MASK)
+        for hidden in sorted(self._patterns, key=len, reverse=True) if isinstance(value, str) else ():
+            value = re.sub(hidden, MASK, value)
         return value

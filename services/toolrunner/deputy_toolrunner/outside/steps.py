@@ -87,14 +87,17 @@ async def call_mcp_tool(args: CallMcpTool, context: Context) -> Json:
     async def prepare(secrets: Secrets) -> Job:
         library = await library_of(context.ledger, context.caller)
         server = library.read(McpServer, library.folder.find("MCP server", args.server, "MCPServers"))
-        call = partial(McpCall, args.seconds, args.tool, args.arguments)
-        if server.transport == "stdio":
-            return call(await asyncio.to_thread(_program, server, library.folder, secrets))
-        return call(McpAddress(server.url, secrets.filled(server.headers), server.transport == "sse"))
+        return McpCall(args.seconds, args.tool, args.arguments, await way_to(server, library.folder, secrets))
 
     return await run_once(context, args, prepare)
 
 
-def _program(server: McpServer, folder: Folder, secrets: Secrets) -> Program:
-    command, files = find_script(server.command, folder) if server.is_script else (server.command, {})
+async def way_to(server: McpServer, folder: Folder, secrets: Secrets) -> Program | McpAddress:
+    if server.transport != "stdio":
+        return McpAddress(server.url, secrets.filled(server.headers), server.transport == "sse")
+    command, files = (
+        await asyncio.to_thread(find_script, server.command, folder)
+        if server.is_script
+        else (server.command, {})
+    )
     return Program(command, files, secrets.filled(server.env), server.network, server.args, server.cwd)

@@ -27,9 +27,9 @@ async def start(service: Service) -> None:
                 return await run_curl(job, Guard(job.reach, settings.allowed_hosts), processes)
             case messages.Script():
                 return await run_script(job, processes)
-            case messages.McpCall():  # the SDK takes a second to load, and most never need it
+            case messages.McpCall() | messages.McpList():  # the SDK is slow to load, and most never need it
                 calls = await asyncio.to_thread(import_module, "deputy_toolrunner.sandbox.mcp_calls")
-                result: Json = await calls.call_tool(job, processes)
+                result: Json = await calls.ask_server(job, processes)
                 return result
 
     desk = Desk(work, settings.sandbox_jobs)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from deputy.faults import Fault, Json
 from deputy.messages.sandbox import FAILED, failure
 from deputy.workflows import notices
 from deputy.workflows.authorship import has_data, parts_of, tracing_only_data
-from deputy.workflows.config import Name
+from deputy.workflows.config import NamedSecrets
 from deputy.workflows.findings import invalid
 from deputy.workflows.library import Shelf
 from deputy.workflows.node import Link, Node
@@ -19,8 +18,6 @@ from deputy.workflows.paths import Place
 from deputy.workflows.scope import Scope
 from deputy.workflows.scripts import find_script, packages_of
 from deputy.workflows.templates import Nested, Template, text_of
-
-Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 class Outside(Node, named=""):
@@ -54,16 +51,12 @@ class Outside(Node, named=""):
         return result
 
 
-def _check_script(path: str, shelf: Shelf) -> None:
+def check_script(path: str, shelf: Shelf) -> None:
     try:
         name, files = find_script(path, shelf.library.folder)
         packages_of(name, files[name])
     except Fault as fault:
         raise invalid(str(fault)) from None
-
-
-def _by_variable(given: object) -> object:
-    return {name: name for name in map(str, given)} if isinstance(given, list) else given
 
 
 class PythonModule(Outside):  # type: ignore[no-redef]  # pydantic's plugin adds a `kwargs` too
@@ -73,11 +66,11 @@ class PythonModule(Outside):  # type: ignore[no-redef]  # pydantic's plugin adds
     args: list[Template] = []
     kwargs: dict[str, Template] = {}
     network: bool = False
-    secrets: Annotated[dict[Variable, Name], BeforeValidator(_by_variable, dict[str, str] | list[str])] = {}
+    secrets: NamedSecrets = {}
 
     def links(self, shelf: Shelf) -> Iterator[Link]:
         if "{" not in self.module_path.source:
-            yield "module_path", partial(_check_script, self.module_path.source, shelf)
+            yield "module_path", partial(check_script, self.module_path.source, shelf)
 
     async def attempt(self, scope: Scope) -> object:
         parts = parts_of(scope, self.module_path)
@@ -103,7 +96,7 @@ class MCPToolCall(Outside):
     def links(self, shelf: Shelf) -> Iterator[Link]:
         def look_up() -> None:
             if (server := shelf.mcp_server(self.server.source.strip())).is_script:
-                _check_script(server.command, shelf)
+                check_script(server.command, shelf)
 
         if "{" not in self.server.source:
             yield "server", look_up

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 
-def outcome(script: str, args: list[str], kwargs: dict[str, str]) -> dict[str, Any]:
+def outcome(script: str, args: list[str], kwargs: dict[str, Any]) -> dict[str, Any]:
     loaded = False
     try:
         module = sys.modules["__script__"] = ModuleType("__script__")
