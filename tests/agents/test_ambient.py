@@ -1,9 +1,12 @@
 import asyncio
 import json
+import threading
 
 import nats
 import pytest
 
+from deputy_toolrunner.executor import FOLLOW_SECONDS
+from tests.sandbox.kit import Site, serving
 from tests.support.definitions import agent_with, apply, declare
 from tests.support.people import Person, call, code_in, sse
 
@@ -150,8 +153,20 @@ def test_a_person_calls_a_declared_tool_with_their_own_rights_and_once(owner, an
     first, again = (owner.request("POST", path, {"subject": "Jam"}, once) for _ in range(2))
     assert (first.status_code, first.json()) == (200, again.json())
     assert owner.request("POST", path, {}).status_code == 400
-    assert ann.request("POST", path, {"subject": "Mine"}).status_code == 403
+    assert ann.request("POST", path, {"subject": "Mine"}).json()["error"]["code"] == "ERR_OBJECT_NOT_FOUND"
     assert [row["subject"] for row in owner.api("POST", "tools/query_tickets")["items"]] == ["Jam"]
+
+
+def test_a_slow_tool_is_waited_for_and_called_once(operator, root):
+    with serving(Site()) as site:
+        apply(
+            operator,
+            declare("Actions", "slow", type="api", target=f"{site.url}/held"),
+            environment=root.environment,
+        )
+        threading.Timer(2.5 * FOLLOW_SECONDS, site.let_go.set).start()
+        assert root.api("POST", "tools/action_slow")["result"] == "fine"
+    assert len(site.requests) == 1
 
 
 @pytest.mark.parametrize("name", ["nothing", "create_key", "login"])
