@@ -1,5 +1,6 @@
 """Actions that call an API or run a script, and attached MCP servers, against servers on loopback."""
 
+import asyncio
 import json
 import threading
 from functools import partial
@@ -13,11 +14,15 @@ from mcp.server.mcpserver import Context
 from mcp_types import ToolAnnotations
 
 from deputy.agents.kinds import read_declaration
+from deputy.faults import Fault
+from deputy.messages.sandbox import MAX_RESULT_BYTES, McpAddress, McpList
 from deputy.workflows.findings import Invalid
 from deputy.workflows.library import Library
 from deputy.workflows.snapshot import Snapshot
 from deputy_cli.launcher.ports import free_port
+from deputy_toolrunner.outside import listings
 from deputy_toolrunner.outside.attached import Attached
+from deputy_toolrunner.sandbox.mcp_calls import ask_server
 from deputy_toolrunner.sandbox.mcp_schemas import plain_schema
 from tests.sandbox.kit import Handler, Site, serving
 from tests.support.definitions import agent_with, apply, as_files, declare
@@ -293,6 +298,23 @@ def test_a_hostile_server_neither_floods_the_prompt_nor_hangs_a_call(team, model
     assert len(json.dumps(tools)) < 110_000
     text = "a" * 50 + "!"
     assert team.ann.use_tool("mcp_hostile_m0", model="reckless", text=text) == {"result": {"text": text}}
+
+
+async def test_a_reply_without_end_is_refused(site):
+    url = site.page("/huge", " " * (MAX_RESULT_BYTES + 1), Content_Type="application/json")
+    with pytest.raises(Fault, match="its reply is over"):
+        await ask_server(McpList(20, McpAddress(url, {}, False)), None)
+
+
+async def test_a_silent_server_is_waited_for_only_at_first(monkeypatch):
+    monkeypatch.setattr(listings, "WAIT_SECONDS", 0.01)
+    listing, answer = listings.Listing("slow"), asyncio.Future()
+    for _ in range(2):
+        await listing.refresh(lambda: answer)
+        assert listing.methods is None
+    answer.set_result({"methods": ["late"]})
+    await listing.refresh(lambda: answer, patiently=True)
+    assert listing.methods == ["late"]
 
 
 def test_names_fit_never_collide_and_resolve_without_a_listing():
