@@ -58,6 +58,7 @@ def _tool(library: Library, name: str) -> Operation:
         permissions=tuple(action.requiredPermissions),
         is_usable=lambda rights: not action.objectName or bool(reach(rights, target, "read")),
         confirmation=action.confirmation,
+        confirm_text=action.confirmText,
         object=action.objectName,
     )
 
