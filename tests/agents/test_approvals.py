@@ -59,7 +59,7 @@ def desk(operator, root, site):
         **record_action("drop", "delete", **SAFE),
         **api("send", "/send"),
         **api("ping", "/ping", **SAFE),
-        **api("slow", "/held"),
+        **api("slow", "/held", requiredPermissions=["ai:read"]),
         **api("slow_ping", "/held", **SAFE),
         **api("pay", "/pay", confirmText="Money moves.", requiredPermissions=["ai:read"]),
         **declare("Flows", "send", nodes=[node]),
@@ -132,6 +132,16 @@ def test_slow_outside_calls_are_waited_for_and_not_repeated(root, desk, site):
         site.let_go.set()
         assert [json.loads(answer)["result"] for answer in answers] == ["fine", "fine"]
     assert len(site.requests) == 2
+
+
+def test_a_call_that_was_made_keeps_its_result_when_its_tool_is_then_taken_away(root, desk, site):
+    code = code_in(desk(call("action_slow"), bob := holder(root, "bob", "ai:read")))
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(desk, f"approve {code}", bob)
+        eventually(lambda: site.requests)
+        root.grant(bob, app="deputy")
+        site.let_go.set()
+        assert json.loads(answer.result())["result"] == "fine"
 
 
 def test_a_change_to_definitions_waits_for_an_approver_and_twenty_make_one_effect(root, ann, model):

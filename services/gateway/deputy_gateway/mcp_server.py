@@ -86,9 +86,8 @@ class McpExchange(Response):
             return _text("ERR_ARGS_ERROR: The call has text that is not valid Unicode.", is_error=True)
 
     async def _tools(self, pattern: str) -> list[agents.Tool]:
-        """In the order of their names."""
         question = agents.GetKit(self.caller.credential, self.caller.definitions, None, patterns=(pattern,))
-        return (await self.turns.bus.ask(question)).tools
+        return sorted((await self.turns.bus.ask(question)).tools, key=lambda tool: tool.name)
 
     async def _run(self, name: str, arguments: Json) -> CallToolResult:
         options: Json = {"tool": name, "arguments": arguments}

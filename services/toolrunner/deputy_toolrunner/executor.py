@@ -88,7 +88,9 @@ class Executor:
         toolbox = await pinned_toolbox(self._ledger, origin)
         calls = [Call.by_model(call, origin, toolbox) for call in request.calls]
         for call in calls:
-            call.is_withheld, call.is_authored = call.id in request.withheld, request.is_authored
+            call.is_authored = request.is_authored
+            if call.id in request.withheld:  # one that its plan has made keeps its result
+                call.is_withheld = not (call.has_effect and await self._recall(call, origin))
         results: list[ToolResult] = []
         is_busy = False
         try:
@@ -117,9 +119,14 @@ class Executor:
             raise Fault.of(outcome.problem)
         return outcome.data
 
+    async def _recall(self, call: Call, origin: Origin) -> Outcome | None:
+        return await Transaction(self._ledger, origin.credential.environment, None).recall(
+            call.row, call.asked
+        )
+
     async def _run_outside(self, call: Call, caller: Caller) -> ToolResult:
         assert call.origin
-        if decided := await Transaction(self._ledger, caller.environment, None).recall(call.row, call.asked):
+        if decided := await self._recall(call, call.origin):
             if decided.held_in == call.origin.run:
                 raise Held
             return _result_of(call, decided)
