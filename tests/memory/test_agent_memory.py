@@ -42,7 +42,7 @@ def test_long_term_memory_carries_to_another_conversation_of_that_user_only(
     )
     if store == "redis":
         with Redis.from_url(redis_url) as redis:
-            [row] = redis.hvals(*redis.keys("*:rows:*"))
+            [row] = redis.hvals(*redis.keys("*:rows:agent/*"))
         assert b"Admiral" not in row
 
 
@@ -60,6 +60,28 @@ def test_a_request_that_stands_alone_is_not_remembered(agent):
     ask("an aside")
     ask("on the record", discussion="a")
     assert "an aside" not in eventually(lambda: "on the record" in (found := str(ask("what?"))) and found)
+
+
+def test_each_question_is_kept_when_the_node_has_a_prompt_or_the_client_sends_no_history(
+    operator, define, model
+):
+    memory = {"longTerm": {"enabled": True, "store": "database"}}
+    define(shared(helper=[{"type": "Agent", "agentName": "prompted", "prompt": "Greet", "memory": memory}]))
+    for question in ("about herons", "about otters"):
+        operator.ask(question, model="helper", extra_headers={"x-discussion-id": "a"})
+
+    def recalls_both():
+        operator.ask("well?", model="helper")
+        told = model.requests("Greet")[-1]["messages"][0]["content"]
+        return "User: about herons" in told and "User: about otters" in told
+
+    eventually(recalls_both)
+
+
+def test_exchanges_are_embedded_though_reflection_fails(agent):
+    ask = agent(longTerm={"enabled": True}, reflectionInterval=1)
+    ask("gardenia @say not the JSON of notes", discussion="a")
+    eventually(lambda: "gardenia" in str(ask("garden?")))
 
 
 def test_it_reflects_every_so_many_turns(agent, model):

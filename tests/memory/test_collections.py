@@ -3,6 +3,7 @@
 import asyncio
 import struct
 import uuid
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,9 @@ from hypothesis import strategies as st
 from deputy.bus import Bus
 from deputy.identity import Scope
 from deputy.messages.collections import Collection, Forget, Item, Read, Search, Write
+from deputy.providers import ModelSettings
+from deputy_orchestrator.memory.access import MemoryAccess
+from deputy_orchestrator.memory.embedder import default_embedder
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +86,42 @@ def test_replicas_agree_and_a_write_happens_once(ask, store):
     ask(Forget(collection.scope, collection.name))
     put(ask, collection, "anew")
     assert {tuple(item.id for item in ask(Read(collection)).items) for _ in range(8)} == {("anew",)}
+
+
+def test_order_and_the_cap_hold_as_items_move_and_go(ask):
+    collection, times, random = fresh(), {}, Random(1)
+    for _ in range(25):
+        item, gone = (
+            Item(random.choice("abcdefg"), "word", random.randrange(5)),
+            random.choice("abcdefghijkl"),
+        )
+        put(ask, collection, item, drop=[gone], keep=4)
+        others = sorted((at, id) for id, at in times.items() if id not in (gone, item.id))[-3:]
+        times = {id: at for at, id in sorted([*others, (item.at, item.id)])}
+        assert [item.id for item in ask(Read(collection, 3)).items] == [*times][-3:]
+        assert ask(Read(collection, 0)).total == len(times)
+
+
+def test_an_item_that_changes_while_it_is_embedded_does_not_get_the_old_vector(ask):
+    put(ask, collection := fresh(), "changed", "same")
+
+    class Overtaken(MemoryAccess):
+        async def ask(self, question):
+            return await asyncio.to_thread(ask, question)
+
+        async def embed(self, texts, embedder):
+            await self.ask(Write(collection, "edit", [Item("changed", "other words", 0)]))
+            return [struct.pack("<2f", 1, 0)] * len(texts)
+
+    embedder = default_embedder(ModelSettings.model_construct(embedding_model="m"))
+    asyncio.run(Overtaken(None, None).fill_vectors(collection, 10, embedder))
+    assert [item.id for item in ask(Read(collection, lacking="m")).items] == ["changed"]
+
+
+def test_forgetting_in_one_store_leaves_the_other_alone(ask):
+    put(ask, collection := fresh("redis"), "kept")
+    ask(Forget(collection.scope, collection.name, "database"))
+    assert ask(Read(collection)).total == 1
 
 
 OWNERS = st.tuples(st.sampled_from(["one", "two"]), st.integers(1, 2))

@@ -1,4 +1,5 @@
 import json
+from contextlib import ExitStack
 
 import pytest
 
@@ -64,6 +65,23 @@ def test_bad_memories_are_refused_and_a_repeat_is_not_stored(root):
     assert len(memories(root)) == 1
 
 
+def test_memories_that_differ_by_a_sign_are_both_kept(root):
+    texts = ["Writes C#", "Writes C++", "Works in UTC+8", "Works in UTC-8"]
+    for text in texts:
+        remember(root, text)
+    assert [row["content"] for row in memories(root)] == texts
+
+
+def test_the_assistant_answers_while_the_memory_service_does_not(stack, root):
+    replicas = [child for child in stack.children() if child.cmdline()[-2:] == ["serve", "memory"]]
+    assert replicas
+    with ExitStack() as paused:
+        for replica in replicas:
+            replica.suspend()
+            paused.callback(replica.resume)
+        assert "still here" in str(root.ask("@say still here"))
+
+
 def test_a_new_conversation_has_the_last_one_read_once(root, model):
     session = root.chat(finding("Works on billing", "works on BILLING!", "The db password is s3cret!"))[0][
         "sessionId"
@@ -119,6 +137,12 @@ def test_past_the_budget_the_most_relevant_are_chosen(root, model):
         "use sk-proj-abcdefghijklmnop1234",
         "mongodb://app:pw@db/x",
         "管理员密码是 abc123",
+        "password: swordfish",
+        "redis://:s3cret@host",
+        "AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/bPxRfiCY",
+        "CI_TOKEN=abc123def456ghi789",
+        "Authorization: Bearer abc123def456ghi789",
+        "The password for staging is correct-horse-battery",
     ],
 )
 def test_secrets_in_prose_are_found(text):
@@ -132,7 +156,22 @@ def test_secrets_in_prose_are_found(text):
         "The password is expired",
         "The API key is stored in Vault",
         "经常重置密码",
+        "The password policy is twelve-character minimum",
+        "Wants password reset links sent to bob_smith",
+        "Forgot password: use the link",
     ],
 )
 def test_talk_about_secrets_is_not_one(text):
     assert without_secrets(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"password": "correct horse battery"}',
+        "my password is 'correct horse battery'",
+        "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nbattery\n-----END RSA PRIVATE KEY-----",
+    ],
+)
+def test_a_secret_is_hidden_to_its_end(text):
+    assert "battery" not in without_secrets(text)

@@ -47,7 +47,7 @@ class Discussions:
         places = [_Owned(self._turns.bus, scope, key, secret) for secret in (content_secret(request), b"")]
         if request.method == "DELETE":
             for owned in places:
-                await owned.ask(Forget(scope, labelled(key, KIND, id, owned.secret)))
+                await owned.ask(Forget(scope, labelled(key, KIND, id, owned.secret), "database"))
             return json_response({"id": id, "deleted": True})
         keyed, plain = [await _remembered(Thread(owned, id, [], 0)) for owned in places]
         return json_response({"id": id} | (keyed if any(keyed.values()) else plain))

@@ -132,7 +132,7 @@ class Conversations:
             await Blobs(self._database, scope.environment).delete(large)
         await self._database.messages.delete_many(where)
         await self._database.traces.delete_many(where)
-        await self._collections.forget(Forget(scope, f"conversation/{number}"))
+        await self._collections.forget(Forget(scope, f"conversation/{number}", "database"))
 
 
 def owned(scope: Scope) -> Json:

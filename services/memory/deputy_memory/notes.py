@@ -1,6 +1,7 @@
 """Short facts about a user, and the rules that keep them few, clean and the user's own."""
 
 import time
+import unicodedata
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -10,7 +11,6 @@ from deputy.faults import Fault
 from deputy.messages.collections import ChangeNotes, Item, Note, NotesChanged, Write
 from deputy.mongo import Database, take_numbers
 from deputy.redaction import MASK, without_secrets
-from deputy.words import terms
 from deputy_memory.collections.opened import Opened
 from deputy_memory.collections.service import Collections
 
@@ -33,10 +33,8 @@ async def change_notes(
 
     await collections.change(collection, request.id, decide)
     await bus.tell(NotesChanged(replace(collection, secret=b"")))
-    if request.save and not saved:  # asked again
-        async with collections.current(collection) as opened:
-            return [item for item in opened.items.values() if item.about["write"] == request.id]
-    return saved
+    async with collections.current(collection) as opened:  # if it was asked twice, the other may have won
+        return [item for item in opened.items.values() if item.about["write"] == request.id] or saved
 
 
 class _Notes:
@@ -69,13 +67,13 @@ class _Notes:
         request, now = self._request, time.time()
         old = None if note.id is None else self._existing(str(note.id))
         text = _checked(old.text if old and note.content is None else note.content or "")
-        words = terms(text) or [text]
+        gist = _gist(text)
         twin = next(
-            (item for item in self.notes.values() if (terms(item.text) or [item.text]) == words), None
+            (item for item in self.notes.values() if item is not old and _gist(item.text) == gist), None
         )
         if twin and not self._is_manual:
             return twin
-        if twin and old and twin is not old:
+        if twin and old:
             del self.notes[twin.id]
         origin = {"conversation": request.conversation, "run": request.run}
         item = old or twin or Item(self._make_room(), "", now, about=origin)
@@ -90,6 +88,11 @@ class _Notes:
                 raise Fault(400, "ERR_TOO_MANY_MEMORIES", f"You have {MAX_NOTES} memories. Delete one first.")
             del self.notes[oldest]
         return str(next(self._numbers))
+
+
+def _gist(text: str) -> str:
+    """Signs count: C# is not C++, nor UTC+8 UTC-8."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。")
 
 
 def _checked(content: str) -> str:

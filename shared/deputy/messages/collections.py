@@ -107,6 +107,7 @@ class Forget(Question[None], frozen=True):
 
     scope: Scope
     name: str
+    store: Store | None = None  # the only one to look in
 
 
 class Note(Struct, frozen=True, omit_defaults=True):
@@ -116,7 +117,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
 
 
 class ChangeNotes(Question[list[Item]], frozen=True):
-    """Notes are short facts about a user. Answered with those that were saved, or were there already."""
+    """Notes are short facts about a user. Answered with those that were saved."""
 
     subject = "ask.memory.notes"
 

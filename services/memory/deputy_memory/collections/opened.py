@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from bisect import bisect_left, insort
 from collections.abc import Iterable
+from itertools import islice
 
 from msgspec import Struct
 
@@ -13,6 +15,7 @@ from deputy_memory.collections.storage import Head, Rows
 from deputy_memory.collections.vectors import Vectors
 
 STATE = "state"  # the one row that is not an item
+_SORTED_ANEW = 500  # rows, past which one sort costs less than placing each
 Ranking = list[tuple[Item, float]]
 
 
@@ -40,6 +43,8 @@ class Opened:
         self._in_order: list[int] | None = None
 
     def apply(self, rows: Rows, key: Key) -> None:
+        if len(rows) > _SORTED_ANEW:
+            self._in_order = None
         for name, sealed in rows.items():
             if name == STATE:
                 self.state = key.open(sealed, bytes) if sealed else b""
@@ -50,13 +55,19 @@ class Opened:
             elif name in self.slots:
                 self._drop(self.slots.pop(name))
 
-    def oldest_first(self, lacking: str | None = None) -> list[int]:
+    def oldest_first(self) -> list[int]:
         if self._in_order is None:
-            self._in_order = sorted(self.items, key=lambda slot: (self.items[slot].at, self.items[slot].id))
-        slots = self._in_order
-        for vectors in self._made_by(lacking):
-            slots = [slot for slot in slots if slot not in vectors.slots]
-        return slots
+            self._in_order = sorted(self.items, key=self._place)
+        return self._in_order
+
+    def newest(self, count: int | None, lacking: str | None) -> list[int]:
+        """Oldest first. It looks no further back than it must."""
+        made = self._made_by(lacking)
+        there_are = len(self.items) - sum(len(vectors.slots) for vectors in made)
+        if not (count := there_are if count is None else min(count, there_are)):
+            return []
+        slots = (s for s in reversed(self.oldest_first()) if not any(s in vectors.slots for vectors in made))
+        return [*islice(slots, count)][::-1]
 
     def embedded(self, model: str, among: list[int] | None = None) -> int:
         """How many items have a vector from the model."""
@@ -83,6 +94,13 @@ class Opened:
         alike = vectors.search(search.vector, allowed, limit, [slot for slot, _ in words]) if vectors else []
         return self._items(words), self._items(alike)
 
+    def _place(self, slot: int) -> tuple[float, str]:
+        return self.items[slot].at, self.items[slot].id
+
+    def _unplace(self, slot: int) -> None:
+        if self._in_order is not None and slot in self.items:
+            del self._in_order[bisect_left(self._in_order, self._place(slot), key=self._place)]
+
     def _made_by(self, model: str | None) -> list[Vectors]:
         return [vectors for (name, _), vectors in self._vectors.items() if name == model]
 
@@ -100,7 +118,10 @@ class Opened:
 
     def _put(self, slot: int, row: Row) -> None:
         if self.items.get(slot) != row.item:  # often only its vector is new
-            self.items[slot], self._in_order = row.item, None
+            self._unplace(slot)
+            self.items[slot] = row.item
+            if self._in_order is not None:
+                insort(self._in_order, slot, key=self._place)
             self._stale.add(slot)
         audience = self._audiences.setdefault(row.item.readers, len(self._audiences))
         self._drop_vector(slot)
@@ -110,10 +131,10 @@ class Opened:
             self._vectors[kind].put(slot, audience, row.vector)
 
     def _drop(self, slot: int) -> None:
+        self._unplace(slot)
         del self.items[slot]
         self._free.append(slot)
         self._stale.add(slot)
-        self._in_order = None
         self._drop_vector(slot)
 
     def _drop_vector(self, slot: int) -> None:

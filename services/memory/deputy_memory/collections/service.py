@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from itertools import islice
 
 from deputy.faults import Fault
 from deputy.identity import Scope
@@ -36,9 +37,8 @@ class Collections:
                 names = (key.digest(id.encode()) for id in request.ids)
                 slots = [opened.slots[name] for name in names if name in opened.slots]
             else:
-                slots = opened.oldest_first(request.lacking) if request.newest != 0 else []
-            chosen = slots[-request.newest :] if request.newest else slots
-            items = [opened.items[slot] for slot in chosen]
+                slots = opened.newest(request.newest, request.lacking)
+            items = [opened.items[slot] for slot in slots]
             return Contents(opened.head.version, opened.state, items, len(opened.items))
 
     async def write(self, request: Write) -> bool:
@@ -80,7 +80,7 @@ class Collections:
         return ranking.ranked(search, by_keyword, by_vector, full)
 
     async def forget(self, request: Forget) -> None:
-        for collection in await self.of(request.scope, request.name):
+        for collection in await self.of(request.scope, request.name, request.store):
             await self.stores[collection.store].delete(collection.scope, collection.name)
         self.close(request.scope, request.name)
 
@@ -89,10 +89,11 @@ class Collections:
             if collection.scope == scope and _is_under(collection.name, under):
                 del self._opened[collection]
 
-    async def of(self, scope: Scope, under: str = "") -> list[Collection]:
+    async def of(self, scope: Scope, under: str = "", only: Store | None = None) -> list[Collection]:
         return [
             Collection(scope, name, store)
             for store, storage in self.stores.items()
+            if only in (None, store)
             for name in await storage.names(scope, under)
             if _is_under(name, under)
         ]
@@ -147,10 +148,10 @@ def _rows(write: Write, opened: Opened, key: Key) -> Rows:
     groups, put = set(write.drop_groups), {item.id: item for item in write.put}
     dropped = {*write.drop, *(i.id for i in (opened.items.values() if groups else ()) if i.group in groups)}
     if write.keep is not None and len(opened.items) + len(put) > write.keep:
-        staying = [
-            id for s in opened.oldest_first() if (id := opened.items[s].id) not in dropped and id not in put
-        ]
-        dropped.update(staying[: max(0, len(staying) + len(put) - write.keep)])
+        touched = dropped | put.keys()
+        total = len(opened.items) - sum(name(id) in opened.slots for id in touched) + len(put)
+        staying = (id for s in opened.oldest_first() if (id := opened.items[s].id) not in touched)
+        dropped.update(islice(staying, max(0, total - write.keep)))
     for id in write.vectors.keys() - put.keys() - dropped:
         if (slot := opened.slots.get(name(id))) is not None:
             put[id] = opened.items[slot]

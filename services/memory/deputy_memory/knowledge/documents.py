@@ -47,7 +47,7 @@ class Documents:
         await self._collections.change(passages, request.id, decide)
         indexes = await self._indexes.find(request.environment, None, [])
         if passages not in (passages_of(request.environment, index) for index in indexes):
-            await self._collections.forget(Forget(passages.scope, passages.name))
+            await self._collections.forget(Forget(passages.scope, passages.name, "database"))
         async with self._collections.current(passages) as opened:
             slots = [slot for slot, item in opened.items.items() if item.group == request.name]
             stored = _documents(opened, slots, request.model or "")

@@ -36,7 +36,7 @@ class Indexes:
             if request.id in opened.head.writes:
                 return
         [index] = await self.find(request.environment, None, [request.index])
-        passages = Forget(catalog.scope, passages_of(request.environment, index).name)
+        passages = Forget(catalog.scope, passages_of(request.environment, index).name, "database")
         await self._collections.forget(passages)
         await self._collections.write(Write(catalog, request.id, drop=[index.id]))
         await self._collections.forget(passages)  # any that were added meanwhile

@@ -13,8 +13,9 @@ from typing import TypeVar
 from deputy.chat import Usage
 from deputy.faults import Fault
 from deputy.messages.base import Question, new_id
-from deputy.messages.collections import Collection, Read, Store, Write, labelled
+from deputy.messages.collections import Collection, Item, Read, Store, Write, labelled
 from deputy_orchestrator.memory.embedder import Embedder
+from deputy_orchestrator.memory.note_cache import RECALL_SECONDS
 from deputy_orchestrator.run import Run
 from deputy_orchestrator.runtime import Runtime
 
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 EMBEDDED_CHARACTERS = 4000  # of each text
 BATCH = 64
 POLL_SECONDS = 0.1
+QUERY_SECONDS = 5  # for the default model to embed a question
 
 
 @dataclass
@@ -42,6 +44,10 @@ class MemoryAccess:
     async def ask(self, question: Question[A]) -> A:
         return await self.run.bus.ask(question)
 
+    async def ask_briefly(self, question: Question[A]) -> A:
+        """For what a reply can do without."""
+        return await self.run.bus.ask(question, patience=RECALL_SECONDS)
+
     @asynccontextmanager
     async def lease(self, collection: Collection, patience: float) -> AsyncIterator[bool]:
         name, deadline = f"tend {collection.scope} {collection.name}", time.monotonic() + patience
@@ -55,7 +61,10 @@ class MemoryAccess:
     async def vector(self, text: str, endpoint: Embedder | None = None) -> tuple[bytes, str]:
         if (embedder := endpoint or self.runtime.embedder) and text.strip():
             try:
-                return (await self.embed([text], embedder))[0], model_of(embedder)
+                async with asyncio.timeout(None if endpoint else QUERY_SECONDS):
+                    return (await self.embed([text], embedder))[0], model_of(embedder)
+            except TimeoutError:
+                log.warning("Searching by keyword alone: no embedding came within %d s.", QUERY_SECONDS)
             except Fault as fault:
                 self.run.check_not_stopped()
                 log.warning("Searching by keyword alone: %s", fault.problem.code)
@@ -69,9 +78,20 @@ class MemoryAccess:
         for start in range(0, len(items), BATCH):
             batch = items[start : start + BATCH]
             vectors = await self.embed([item.embedded_text for item in batch], embedder)
-            made = {item.id: vector for item, vector in zip(batch, vectors, strict=True)}
-            await self.ask(Write(collection, new_id(), vectors=made, model=model))
+            await self._attach(collection, batch, vectors, model)
         return len(items)
+
+    async def _attach(
+        self, collection: Collection, items: list[Item], vectors: list[bytes], model: str
+    ) -> None:
+        """Not to an item whose text changed while the model was at work."""
+        made = {item.embedded_text: vector for item, vector in zip(items, vectors, strict=True)}
+        while True:
+            now = await self.ask(Read(collection, ids=[item.id for item in items]))
+            valid = {item.id: made[item.embedded_text] for item in now.items if item.embedded_text in made}
+            write = Write(collection, new_id(), vectors=valid, model=model, expects=now.version)
+            if not valid or await self.ask(write):
+                return
 
     async def embed(self, texts: list[str], embedder: Embedder) -> list[bytes]:
         shelf, name = embedder

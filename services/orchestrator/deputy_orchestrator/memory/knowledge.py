@@ -12,14 +12,13 @@ from deputy.messages.knowledge import EmbedQuery, embedding_run
 from deputy.messages.runs import Embed
 from deputy.workflows.node import Node
 from deputy.workflows.scope import Scope
-from deputy_orchestrator.memory.access import BATCH, model_of
+from deputy_orchestrator.memory.access import BATCH, QUERY_SECONDS, model_of
 from deputy_orchestrator.offers import embed_with
 from deputy_orchestrator.player import Player
 from deputy_orchestrator.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
-QUERY_SECONDS = 5
 REST_SECONDS = 10  # after a query has timed out, so that not every search waits for a model that is down
 SHIFT_SECONDS = 300  # then another run takes over, with retries and a time limit of its own
 

@@ -6,6 +6,7 @@ from deputy.messages.collections import Collection, Item, NotesChanged, Read
 from deputy.words import tokens
 
 TRUST_SECONDS = 30  # in case a notice is lost
+RECALL_SECONDS = 3  # that a reply waits for the memory service
 
 
 class NoteCache(Cache[Collection, tuple[list[Item], int]]):
@@ -13,7 +14,7 @@ class NoteCache(Cache[Collection, tuple[list[Item], int]]):
 
     def __init__(self, bus: Bus) -> None:
         async def load(collection: Collection) -> tuple[list[Item], int]:
-            notes = (await bus.ask(Read(collection))).items
+            notes = (await bus.ask(Read(collection), patience=RECALL_SECONDS)).items
             return notes, sum(tokens(note.text) for note in notes)
 
         super().__init__(load, TRUST_SECONDS)

@@ -1,10 +1,11 @@
 """What an agent is told of earlier conversations."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from deputy.faults import Fault
-from deputy.messages.collections import CATEGORIES, USER_NOTES, Collection, Item, Read, Search
+from deputy.messages.collections import CATEGORIES, USER_NOTES, Collection, Hit, Item, Read, Search
 from deputy.words import tokens
 from deputy.workflows.agent_memory import LongTerm
 from deputy_orchestrator.player import Player
@@ -30,10 +31,15 @@ def agent_collection(player: Player, agent: str, long_term: LongTerm, part: str)
 
 async def notes_for(player: Player, collection: Collection, question: str) -> str:
     """All of them, or past the budget the most relevant, then the user's own, then the newest."""
-    notes, size = await player.runtime.notes.get(collection)
+    notes, size, hits = list[Item](), 0, list[Hit]()
+    with _if_reachable():
+        notes, size = await player.runtime.notes.get(collection)
     if size > BUDGET_TOKENS:
         vector, model = await player.memory.vector(question)
-        hits = await player.memory.ask(Search([collection], 20, question, vector=vector, model=model))
+        with _if_reachable():
+            hits = await player.memory.ask_briefly(
+                Search([collection], 20, question, vector=vector, model=model)
+            )
         others = sorted(notes, key=lambda note: (note.group == "manual", note.at), reverse=True)
         notes = _within_budget([*(hit.item for hit in hits), *others])
     if not notes:
@@ -48,26 +54,28 @@ async def notes_for(player: Player, collection: Collection, question: str) -> st
 
 
 async def long_term_for(player: Player, agent: str, long_term: LongTerm, question: str) -> list[str]:
-    """A store that is down costs the turn its memories, not its answer."""
     memory, collection = player.memory, agent_collection(player, agent, long_term, "exchanges")
-    try:
-        vector, model = await memory.vector(question) if long_term.store == "vector" else (b"", "")
-        hits = await memory.ask(
-            Search([collection], RELEVANT_EXCHANGES, question, vector=vector, model=model)
-        )
-        latest = (
-            []
-            if long_term.store == "vector"
-            else (await memory.ask(Read(collection, LATEST_EXCHANGES))).items
-        )
+    vector, model = await memory.vector(question) if long_term.store == "vector" else (b"", "")
+    notes, found = "", list[Item]()
+    with _if_reachable():
+        search = Search([collection], RELEVANT_EXCHANGES, question, vector=vector, model=model)
+        found += [hit.item for hit in await memory.ask_briefly(search)]
+        if long_term.store != "vector":
+            found += reversed((await memory.ask_briefly(Read(collection, LATEST_EXCHANGES))).items)
         notes = await notes_for(player, agent_collection(player, agent, long_term, USER_NOTES), question)
+    texts = [item.text for item in _within_budget(found)]
+    return [notes, "\n\n".join([_EXCHANGES, *texts]) if texts else ""]
+
+
+@contextmanager
+def _if_reachable() -> Iterator[None]:
+    """A store that is down or slow costs the turn its memories, not its answer."""
+    try:
+        yield
     except Fault as fault:
-        if fault.problem.status != 503:
+        if fault.problem.status < 500:
             raise
-        log.warning("Answered with no long-term memory: %s", fault)
-        return []
-    found = _within_budget([*(hit.item for hit in hits), *reversed(latest)])
-    return [notes, "\n\n".join([_EXCHANGES, *(item.text for item in found)]) if found else ""]
+        log.warning("Answering without memories: %s", fault)
 
 
 def _within_budget(best_first: Iterable[Item]) -> list[Item]:

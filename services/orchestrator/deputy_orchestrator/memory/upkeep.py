@@ -1,6 +1,7 @@
 """Background runs that write memories. A failure leaves what is stored as it was, and is tried again."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import cast
 
@@ -94,9 +95,9 @@ class Learn(Node, named=""):
                     await self._read(player, scope, *unread)
                 except Fault as fault:  # one conversation must not hold up the others
                     skipped, failure = [*skipped, unread[0]], fault
+        await player.memory.fill_vectors(user_notes(player), VECTORS_AT_ONCE)
         if failure:
             raise failure
-        await player.memory.fill_vectors(user_notes(player), VECTORS_AT_ONCE)
 
     async def _read(self, player: Player, scope: Scope, conversation: int, rows: list[StoredMessage]) -> None:
         text, last = "", 0
@@ -119,20 +120,33 @@ class Remember(Node, named=""):
         of_agent = partial(agent_collection, player, exchange.agent, settings.longTerm)
         exchanges, keep = of_agent("exchanges"), settings.longTerm.maxEntries
         await memory.ask(Write(exchanges, memory.write_id("exchange"), [exchange.item], keep=keep))
-        if interval := settings.reflectionInterval:
-            name = f"reflect {exchanges.scope} {exchanges.name}"
-            async with player.runtime.leases.slot(name, 1, LOCK_SECONDS):
-                stored = await memory.ask(Read(exchanges, 2 * interval))
-                fresh = [item for item in stored.items if item.at > float(stored.state or 0)]
-                if len(fresh) >= min(interval, keep):
-                    shelf = scope.shelf.library.shelf(exchange.profile) if exchange.model[0] else scope.shelf
-                    text = "\n".join(item.text for item in fresh)
-                    await _extract(player, scope, of_agent(USER_NOTES), text, (shelf, exchange.model), None)
-                    await memory.ask(
-                        Write(exchanges, memory.write_id("reflected"), state=b"%a" % fresh[-1].at)
-                    )
-        if settings.longTerm.store == "vector":
-            await memory.fill_vectors(exchanges, VECTORS_AT_ONCE)
+        try:
+            if interval := settings.reflectionInterval:
+                name = f"reflect {exchanges.scope} {exchanges.name}"
+                async with player.runtime.leases.slot(name, 1, LOCK_SECONDS):
+                    stored = await memory.ask(Read(exchanges, 2 * interval))
+                    fresh = [item for item in stored.items if item.at > float(stored.state or 0)]
+                    if len(fresh) >= min(interval, keep):
+                        await self._reflect(player, scope, exchange, fresh, of_agent)
+        finally:  # a model that cannot reflect must not keep exchanges from being embedded
+            if settings.longTerm.store == "vector":
+                await memory.fill_vectors(exchanges, VECTORS_AT_ONCE)
+
+    async def _reflect(
+        self,
+        player: Player,
+        scope: Scope,
+        latest: Exchange,
+        fresh: list[Item],
+        of_agent: Callable[[str], Collection],
+    ) -> None:
+        memory, text = player.memory, "\n".join(item.text for item in fresh)
+        shelf = scope.shelf.library.shelf(latest.profile) if latest.model[0] else scope.shelf
+        await _extract(player, scope, of_agent(USER_NOTES), text, (shelf, latest.model), None)
+        await memory.ask(
+            Write(of_agent("exchanges"), memory.write_id("reflected"), state=b"%a" % fresh[-1].at)
+        )
+        await memory.fill_vectors(of_agent(USER_NOTES), VECTORS_AT_ONCE)
 
 
 async def remember(
@@ -142,12 +156,18 @@ async def remember(
     run, discussion = player.run, scope.context.discussion
     if run.order.conversation is None and not discussion:
         return
-    question = history[-1].text if history else ""
-    sides = (without_secrets(side[:20_000])[:EXCHANGE_CHARACTERS] for side in (question, answer))
-    place = [discussion, len(history), *(m.text for m in history[-3:-1])] if discussion else [run.order.run]
+    # As the user said it: `history` may be the node's own prompt, or carry timestamps.
+    spoken = [entry for entry in scope.context.conversation if not entry.is_system]
+    end = max((n for n, entry in enumerate(spoken, 1) if entry.role == "user"), default=0)
+    *earlier, question = [entry.content for entry in spoken[:end]] or [m.text for m in history] or [""]
+    sides = (
+        without_secrets(side[: 4 * EXCHANGE_CHARACTERS])[:EXCHANGE_CHARACTERS] for side in (question, answer)
+    )
+    # With nothing before it, it is as likely from a client that sends no history as it is an edit.
+    turn = [discussion, len(earlier), *(earlier[-2:] or [question])] if discussion else [run.order.run]
     about = {"conversation": run.order.conversation, "run": run.order.run}
     item = Item(
-        run.key.digest(msgspec.json.encode(place)),
+        run.key.digest(msgspec.json.encode([scope.path, *turn])),
         "User: {}\nAssistant: {}".format(*sides),
         time.time(),
         about=about,
