@@ -12,6 +12,8 @@ from deputy.sealing import Keyring
 from deputy_memory.conversations import Conversations, inside, one, owned
 
 MESSAGES_AT_ONCE = 200
+MISREADINGS = 4  # after which a conversation is tried only once a day
+REST_SECONDS = 24 * 3600
 
 
 class Learning:
@@ -41,7 +43,12 @@ class Learning:
     async def mark(self, request: asked.MarkRead) -> None:
         """In an order that leaves a conversation unread if a turn is stored meanwhile."""
         conversations, where = self._database.conversations, one(request.scope, request.conversation)
-        done = {"$max": {"learned": request.message}, "$set": {"extracted": int(time.time())}}
+        if request.message is None:
+            await conversations.update_one(
+                where, {"$inc": {"misread": 1}, "$set": {"misreadAt": time.time()}}
+            )
+            return
+        done = {"$max": {"learned": request.message}, "$set": {"extracted": int(time.time()), "misread": 0}}
         before = await conversations.find_one_and_update(where, done, return_document=True)
         if before:
             later = inside(request.scope, request.conversation) | {"id": {"$gt": before["learned"]}}
@@ -52,4 +59,6 @@ class Learning:
 
 
 def _unread(scope: Scope, but: tuple[int, ...]) -> Json:
-    return owned(scope) | {"unread": True, "agent": ASSISTANT, "turns": [], "id": {"$nin": but}}
+    resting = {"misread": {"$gte": MISREADINGS}, "misreadAt": {"$gt": time.time() - REST_SECONDS}}
+    idle = {"unread": True, "agent": ASSISTANT, "turns": [], "id": {"$nin": but}, "$nor": [resting]}
+    return owned(scope) | idle

@@ -52,7 +52,9 @@ class AgentLoop:
         ]
         messages, parts = await window.prepare(messages), [instructions]
         if long_term.enabled:
-            parts += await long_term_for(player, name_of(scope), long_term, asked[-1].text if asked else "")
+            said = (entry.content for entry in reversed(scope.context.conversation) if entry.role == "user")
+            question = next(said, asked[-1].text if asked else "")  # not the node's own prompt
+            parts += await long_term_for(player, name_of(scope), long_term, question)
         parts.append(window.summary and f"{SUMMARY_HEADING}\n{window.summary}")
         answer = await self._loop("\n\n".join(filter(None, parts)), messages, options, window)
         if long_term.enabled:

@@ -120,7 +120,7 @@ class MarkRead(Question[None], frozen=True):
 
     scope: Scope
     conversation: int
-    message: int  # the last that was read
+    message: int | None  # the last that was read; none if the model could make nothing of them
 
 
 class ChangeConversation(Question[Conversation], frozen=True):
