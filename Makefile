@@ -11,7 +11,7 @@ run: $(BIN)/uv
 
 test: $(BIN)/uv
 	$(SYNC)
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 test-live: $(BIN)/uv
 	$(SYNC)

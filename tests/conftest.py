@@ -10,6 +10,16 @@ MAX_TURNS = 4
 MAX_HISTORY = 8
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one worker. So do the memory tests, whose Deputy then starts only once."""
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(
+            pytest.mark.xdist_group(folder if folder == "memory" else f"{folder}-{item.path.stem}")
+        )
+
+
 @pytest.fixture(scope="session")
 def _model():
     with scripted_model("--record") as model:

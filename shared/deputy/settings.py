@@ -123,6 +123,7 @@ class ToolrunnerSettings(MountSettings):
     approval_webhook_secret: SecretStr | None = Field(None, validate_default=True)
     matching: Literal["classic", "radix"] = "classic"
     password_change: bool = True
+    password_megabytes: int = Field(64, ge=1, le=4096)
     chat_for_all: bool = True  # if not, chatting with agents needs ai:chat
     files_count: int = Field(1000, ge=0)  # for each user
     files_megabytes: int = Field(100, ge=0)

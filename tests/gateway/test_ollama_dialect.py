@@ -118,7 +118,12 @@ def test_an_error_is_a_plain_string(root, path, asked, status, cause):
 def test_every_listed_model_can_be_shown(operator, backend):
     client = ollama_sdk(operator)
     listed = client.list().models
-    assert [model.model for model in listed] == ["default:relay:latest", "assistant:latest", "Vectors:latest"]
+    assert [model.model for model in listed] == [
+        "default:relay:latest",
+        "assistant:latest",
+        "builder:latest",
+        "Vectors:latest",
+    ]
     assert listed[0].digest == hashlib.sha256(b"default:relay").hexdigest()
     relay, assistant, vectors = (client.show(model.model) for model in listed)
     assert relay.modelinfo[f"{relay.modelinfo['general.architecture']}.context_length"] == 9000

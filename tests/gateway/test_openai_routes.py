@@ -149,7 +149,7 @@ def test_embeddings_come_in_order_in_either_encoding(operator, backend, encoding
 
 def test_models_are_listed_without_asking_a_backend_and_found_by_any_name(operator, backend):
     names = [model["id"] for model in operator.request("GET", "/models").json()["data"]]
-    assert names == ["default:relay", "assistant", "Vectors"]
+    assert names == ["default:relay", "assistant", "builder", "Vectors"]
     assert [operator.sdk.models.retrieve(name).id for name in names] == names
     assert operator.sdk.models.retrieve("org/team:relay:latest").id == "default:relay"
     assert backend.seen == []

@@ -8,7 +8,14 @@ import pytest
 from deputy_cli.launcher.ports import free_port
 from deputy_cli.launcher.programs import find_or_install
 from tests.support.people import Person
-from tests.support.stack import deputy_up, running
+from tests.support.stack import deputy_up, running, scripted_model
+
+
+@pytest.fixture(scope="session")
+def _model():
+    """Its own, since background work that is tried again would land among other tests' requests."""
+    with scripted_model("--record") as model:
+        yield model
 
 
 @pytest.fixture(scope="session")

@@ -74,7 +74,7 @@ def test_an_export_has_all_that_is_held_and_nothing_of_anyone_elses(root, zoe):
         "/clinic/visits",
     )
     assert [words for words in (*said, base64.b64encode(b"Dear diary").decode()) if words not in text] == []
-    assert [words for words in ("root's own", "argon2", '"digest"') if words in text] == []
+    assert [words for words in ("root's own", "argon2", '"stamp"') if words in text] == []
     assert root.add_user("ada", "admin").request("GET", f"/api/v1/users/{zoe.id}/export").status_code == 403
     assert Counter(record["type"] for record in exported(root, zoe.id))["message"] == kinds["message"]
     [entry] = root.log("rbac-console", resName="/api/v1/users/{id}/export", username="root")

@@ -125,8 +125,8 @@ def test_a_held_turn_goes_on_for_its_key_only_and_its_plan_keeps_no_secret(opera
 async def test_the_secret_leaves_the_queues_files_when_the_turn_is_over(ann, stack, model):
     keyed, bus = with_new_key(ann), await Bus.connect(stack.nats_url, "test")
     with ThreadPoolExecutor() as pool:
-        other = pool.submit(ask, ann, "@wait 2500", "open:helper")  # keeps the file in use
-        answer = pool.submit(ask, keyed, "@wait 1000")
+        other = pool.submit(ask, ann, "@wait 4000", "open:helper")  # keeps the file in use
+        answer = pool.submit(ask, keyed, "@wait 2500")
         eventually(lambda: model.open_answers() == 2)
         state = (await bus.jetstream.stream_info("RUNS")).state
         found = [await bus.read("RUNS", RunRequested, n) for n in range(state.first_seq, state.last_seq + 1)]

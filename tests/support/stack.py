@@ -16,6 +16,7 @@ from deputy_cli.launcher.servers import inherited
 
 ROOT = Path(__file__).parents[2]
 ROOT_PASSWORD = "root-password"
+CHEAP_PASSWORDS = {"DEPUTY_PASSWORD_MEGABYTES": "1"}  # the suite hashes thousands
 DEPUTY = str(Path(sys.executable).with_name("deputy"))
 
 
@@ -114,7 +115,7 @@ class Stack:
 @contextmanager
 def deputy_up(data, *flags, command=(DEPUTY, "up"), port=None, seconds=170, **settings):
     port, output = port or free_port(), data.with_suffix(".out")
-    settings = inherited() | {"DEPUTY_ROOT_PASSWORD": ROOT_PASSWORD} | settings
+    settings = inherited() | {"DEPUTY_ROOT_PASSWORD": ROOT_PASSWORD} | CHEAP_PASSWORDS | settings
     with (
         output.open("w") as file,
         running(

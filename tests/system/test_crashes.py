@@ -40,10 +40,10 @@ def assert_written_once(root, answer):
 @pytest.mark.parametrize("model_calls", [1, 2], ids=["before the write", "after the write"])
 def test_the_orchestrator_is_killed(stack, root, model, background, model_calls):
     turn = background(root.ask, CREATE + "@wait 700")
-    eventually(lambda: len(model.requests()) == model_calls)
+    eventually(lambda: len(model.requests("Once")) == model_calls)
     stack.child("orchestrator").kill()
     assert_written_once(root, turn.result())
-    assert len(model.requests()) == 3
+    assert len(model.requests("Once")) == 3
 
 
 def test_the_toolrunner_is_killed_with_the_call_in_hand(stack, root, model, background):

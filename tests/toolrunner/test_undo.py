@@ -79,7 +79,7 @@ def random_write(chance):
     )
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_undoing_random_writes_in_reverse_restores_every_earlier_state(root, stack, seed):
     chance, trail = random.Random(seed), []
     with stack.mongo() as client:

@@ -4,13 +4,20 @@ import asyncio
 import secrets
 import string
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from pydantic import SecretStr
 
-_HASHER = PasswordHasher()
-_THREADS = ThreadPoolExecutor(2, "argon2")  # each hash takes 64 MB
+from deputy.settings import ToolrunnerSettings
+
+_THREADS = ThreadPoolExecutor(2, "argon2")  # few, because each hash takes much memory
+
+
+@cache
+def _hasher() -> PasswordHasher:
+    return PasswordHasher(memory_cost=ToolrunnerSettings.load().password_megabytes << 10)
 
 
 def new_password() -> SecretStr:
@@ -19,7 +26,7 @@ def new_password() -> SecretStr:
 
 async def hash_password(password: SecretStr) -> str:
     loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(_THREADS, _HASHER.hash, password.get_secret_value())
+    return await loop.run_in_executor(_THREADS, _hasher().hash, password.get_secret_value())
 
 
 async def is_password(password: SecretStr, hashed: str | None) -> bool:
@@ -28,6 +35,6 @@ async def is_password(password: SecretStr, hashed: str | None) -> bool:
         return False
     try:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(_THREADS, _HASHER.verify, hashed, password.get_secret_value())
+        return await loop.run_in_executor(_THREADS, _hasher().verify, hashed, password.get_secret_value())
     except VerificationError:
         return False
