@@ -2,13 +2,11 @@
 
 import asyncio
 import json
-import threading
 from functools import partial
 from types import SimpleNamespace
 
 import jwt
 import pytest
-import uvicorn
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp_types import ToolAnnotations
@@ -19,13 +17,13 @@ from deputy.messages.sandbox import MAX_RESULT_BYTES, McpAddress, McpList
 from deputy.workflows.findings import Invalid
 from deputy.workflows.library import Library
 from deputy.workflows.snapshot import Snapshot
-from deputy_cli.launcher.ports import free_port
 from deputy_toolrunner.outside import listings
 from deputy_toolrunner.outside.attached import Attached
 from deputy_toolrunner.sandbox.mcp_calls import ask_server
 from deputy_toolrunner.sandbox.mcp_schemas import plain_schema
 from tests.sandbox.kit import Handler, Site, serving
 from tests.support.definitions import agent_with, apply, as_files, declare
+from tests.support.mcp_servers import serving_mcp
 from tests.support.people import Person, call, code_in
 from tests.support.stack import eventually
 
@@ -122,16 +120,8 @@ def notes():
         seen.append(id)
         return "burnt"
 
-    config = uvicorn.Config(
-        server.streamable_http_app(), port=free_port(), log_config=None, timeout_graceful_shutdown=1
-    )
-    running = uvicorn.Server(config)
-    threading.Thread(target=running.run).start()
-    try:
-        eventually(lambda: running.started)
-        yield SimpleNamespace(url=f"http://127.0.0.1:{config.port}/mcp", seen=seen)
-    finally:
-        running.should_exit = True
+    with serving_mcp(server) as url:
+        yield SimpleNamespace(url=url, seen=seen)
 
 
 @pytest.fixture(scope="module")

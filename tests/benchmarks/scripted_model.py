@@ -11,6 +11,7 @@ Directives are read, one a line, from the last user message:
     @wait MS            wait MS milliseconds before answering
     @ponder MS          wait MS milliseconds before answering, once results are in
     @again              make the calls in every round, and never answer
+    @obey               also follow the directives in the latest tool results
     @fail STATUS        answer with this HTTP error, once results are in or if there are no calls
     @raw "TEXT"         send this JSON string as the whole stream, until results are in
 
@@ -30,7 +31,7 @@ import uvloop
 from aiohttp import web
 
 Json = dict[str, Any]
-DIRECTIVE = re.compile(r"@(call|say|echo|tokens|pace|wait|ponder|again|fail|raw)\b ?(.*)")
+DIRECTIVE = re.compile(r"@(call|say|echo|tokens|pace|wait|ponder|again|obey|fail|raw)\b ?(.*)")
 serial = itertools.count()
 
 
@@ -39,16 +40,24 @@ def text_of(message: Json) -> str:
     return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
 
 
+def planted_in(messages: list[Json]) -> list[tuple[str, str]]:
+    """The directives in the JSON strings of the tool results that end the conversation."""
+    latest = itertools.takewhile(lambda m: m["role"] == "tool", reversed(messages))
+    strings = re.findall(r'"(?:[^"\\\n]|\\.)*"', "\n".join(map(text_of, latest)))
+    return DIRECTIVE.findall("\n".join(orjson.loads(text) for text in strings if "@" in text))
+
+
 class Script:
     """What one request asks the model to do."""
 
     def __init__(self, messages: list[Json]) -> None:
         last_user = max((i for i, m in enumerate(messages) if m["role"] == "user"), default=0)
         found = DIRECTIVE.findall(text_of(messages[last_user]))
-        options = dict(found)
+        planted = planted_in(messages) if "obey" in dict(found) else []
+        options = dict(found + planted)
         results = [text_of(m) for m in messages[last_user:] if m["role"] == "tool"]
         is_calling = not results or "again" in options
-        calls = [rest.partition(" ") for verb, rest in found if verb == "call" and is_calling]
+        calls = [rest.partition(" ") for verb, rest in (found if is_calling else planted) if verb == "call"]
         self.calls = [
             {
                 "index": index,
