@@ -12,6 +12,7 @@ from tests.support.people import Person, call, code_in, sse
 
 ON_TICKETS = [{"field": "objectName", "value": "ticket"}]
 CHAT = "/api/v1/ai/chat"
+DROP = {"type": "Tool", "tool": "action_drop", "arguments": {"recordId": "{id}"}}
 DEFINITIONS = (
     agent_with("create_role", "delete_role", name="admin", permissions=["ai:author"])
     | declare("Agents", "asleep", active=False)
@@ -24,6 +25,8 @@ DEFINITIONS = (
     | declare("Flows", "ping", nodes=[{"type": "StaticResponse", "content": "pong"}])
     | declare("Objects", "ticket", fields=[{"name": "subject", "required": True}])
     | declare("Actions", "open", type="record", objectName="ticket", mode="create", params=["subject"])
+    | declare("Actions", "drop", type="record", objectName="ticket", mode="delete")
+    | declare("Flows", "tidy", inputs={"id": {"required": True}}, nodes=[DROP])
     | declare("Queries", "tickets", objectName="ticket", query={})
     | declare("Apps", "crm", defaultAgent="sales")
     | declare("Apps", "home", defaultAgent="support", isDefault=True)
@@ -155,6 +158,30 @@ def test_a_person_calls_a_declared_tool_with_their_own_rights_and_once(owner, an
     assert owner.request("POST", path, {}).status_code == 400
     assert ann.request("POST", path, {"subject": "Mine"}).json()["error"]["code"] == "ERR_OBJECT_NOT_FOUND"
     assert [row["subject"] for row in owner.api("POST", "tools/query_tickets")["items"]] == ["Jam"]
+
+
+def test_an_action_has_a_route_under_its_own_object(owner):
+    id = owner.api("POST", "actions/ticket/open", subject="Toner")["recordId"]
+    assert owner.request("POST", f"/api/v1/actions/memo/drop/{id}").status_code == 404
+    assert owner.api("POST", f"actions/ticket/drop/{id}")["ok"]
+    assert owner.request("GET", f"/api/v1/data/ticket/{id}").status_code == 404
+
+
+def test_a_person_calls_a_flow_whose_steps_are_still_gated(owner, ann):
+    assert ann.api("POST", "tools/flow_ping") == {"result": "pong"}
+    assert owner.request("POST", "/api/v1/tools/flow_tidy").status_code == 400
+    id = owner.api("POST", "tools/action_open", subject="Paper")["recordId"]
+    assert ann.request("POST", "/api/v1/tools/flow_tidy", {"id": id}).status_code == 424
+    held = owner.request("POST", "/api/v1/tools/flow_tidy", {"id": id})
+    assert (held.status_code, owner.api("GET", f"data/ticket/{id}")["subject"]) == (202, "Paper")
+    owner.api("POST", f"ai/pending-actions/{held.json()['pendingAction']['id']}/approve")
+    assert owner.request("GET", f"/api/v1/data/ticket/{id}").status_code == 404
+
+
+def test_the_assistant_does_not_answer_in_another_agents_conversation(ann):
+    id = ann.api("POST", "ai/conversations", agent="sales")["id"]
+    assert ann.request("POST", "/wolf/ai-chat/chat", {"message": "Hi", "sessionId": id}).status_code == 409
+    assert ann.api("GET", f"ai/conversations/{id}/messages")["total"] == 0
 
 
 def test_a_slow_tool_is_waited_for_and_called_once(operator, root):

@@ -110,6 +110,7 @@ def plant(owner):
         "/limits": {"who": str(ann.id), "turnsPerMinute": 99_999},
         "/agents": {"name": "private"},
         "/models": {"name": "private"},
+        "/actions/": {"action": "retitle"},
         "/tools": {"name": "query_tickets"},
         "/data/": {"extra": {"subject": "Changed"}},
         "/metadata": {"kind": "agent", "name": "private", "definition": {"label": "Changed"}},

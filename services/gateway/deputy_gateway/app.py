@@ -136,6 +136,7 @@ def build_app(
     api = ApiRoutes(service.bus, operations)
     wolf, guard = WolfRoutes(operations), GuardRoutes(turns.callers, operations, checks)
     conversations, agents = ConversationRoutes(turns), AgentChats(turns)
+    tools = partial(call_tool, turns, operations)
     table: list[Row] = [
         *_openai(turns, chats),
         *_ollama(turns, chats),
@@ -151,7 +152,9 @@ def build_app(
         (["POST"], "/api/v1/ai/chat", agents.answer, error_response),
         (["POST"], "/api/v1/ai/assistant/chat", agents.answer, error_response),
         (["POST"], "/api/v1/ai/agents/{name}/chat", agents.answer, error_response),
-        (["POST"], "/api/v1/tools/{name}", partial(call_tool, turns, operations), error_response),
+        (["POST"], "/api/v1/tools/{name}", tools, error_response),
+        (["POST"], "/api/v1/actions/{objectName}/{action}", tools, error_response),
+        (["POST"], "/api/v1/actions/{objectName}/{action}/{recordId}", tools, error_response),
         (["GET"], "/api/v1/ai/usage", api.usage, error_response),
         (["GET"], "/api/v1/audit/export", api.export_log, error_response),
         (["GET"], "/api/v1/users/{id}/export", api.export_user, error_response),

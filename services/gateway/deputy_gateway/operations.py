@@ -46,10 +46,17 @@ class Operations:
         return json_response(await self.call(endpoint.operation, arguments, caller, ip, UPLOAD_SECONDS))
 
     async def call(
-        self, operation: str, arguments: Json, caller: Caller | None, ip: str, takes: float = 0, id: str = ""
+        self,
+        operation: str,
+        arguments: Json,
+        caller: Caller | None,
+        ip: str,
+        takes: float = 0,
+        id: str = "",
+        object: str | None = None,
     ) -> msgspec.Raw:
         text, credential = msgspec.json.encode(arguments).decode(), caller.credential if caller else None
-        question = Perform(id or new_id(), operation, text, credential, ip)
+        question = Perform(id or new_id(), operation, text, credential, ip, object)
         while (done := await self._bus.ask(question, takes=takes)).is_busy:
             pass
         if caller:

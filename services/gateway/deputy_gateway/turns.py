@@ -13,9 +13,10 @@ from starlette.types import Receive, Scope, Send
 
 from deputy.bus import Bus
 from deputy.cache import Cache
-from deputy.faults import Problem
+from deputy.faults import Fault, Problem
 from deputy.identity import Caller
 from deputy.messages.base import new_id
+from deputy.messages.memory import Conversation, GetConversation
 from deputy.messages.runs import (
     Ended,
     Ending,
@@ -38,6 +39,7 @@ from deputy_gateway.web import when_client_leaves
 QUIET_SECONDS = 5  # how long headers wait for a first event, and the gap between keep-alives
 SILENCE_SECONDS = MAX_RUN_SECONDS + 200
 SILENT = Problem(504, "ERR_TIMEOUT", "Nothing has been heard of this turn for two hours.")
+OTHER_AGENT = "ERR_OTHER_AGENT"
 STREAM_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
 
 
@@ -69,6 +71,7 @@ class Turns:
         self._slots = slots
         self.inbox = new_id()
         self._offers: Cache[Caller, Offer] = Cache(lambda caller: bus.ask(GetOffer(caller)), 60)
+        self._conversations: Cache[GetConversation, Conversation] = Cache(bus.ask, 60)  # for their agents
         self._numbers = itertools.count()
         self._open: dict[int, tuple[Follower, RunRequested, AsyncExitStack]] = {}
 
@@ -94,6 +97,13 @@ class Turns:
             return text, Ending(problem=SILENT)
         finally:
             await self.close(listener)
+
+    async def require_agent(self, caller: Caller, conversation: int, agent: str | None) -> str:
+        """Returns the conversation's agent, which must be the one given, if any."""
+        own = (await self._conversations.get(GetConversation(caller.scope, conversation))).agent
+        if agent not in (None, own):
+            raise Fault(409, OTHER_AGENT, f"This conversation is with {own!r}.", field="agent")
+        return own
 
     async def _follow(self, request: Request, order: RunRequested, *, live: bool) -> tuple[int, Follower]:
         if order.caller.allowances:

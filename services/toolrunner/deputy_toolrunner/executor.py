@@ -75,6 +75,8 @@ class Executor:
             outcome: Outcome | None = await self._execute(call, caller)
         else:  # a declared tool, which may take minutes
             call.toolbox, work = await toolbox_of(self._ledger, caller), partial(self._execute, call, caller)
+            if request.object and call.operation and request.object != (call.operation.object or "global"):
+                call.toolbox = None  # so it is not found
             outcome = await self._direct.follow((caller.environment, call.id), work, FOLLOW_SECONDS)
         if not outcome:
             return Performed(b"", 0, is_busy=True)

@@ -96,6 +96,7 @@ class Perform(Question[Performed], frozen=True):
     arguments: str  # JSON
     credential: Credential | None
     ip: str
+    object: str | None = None  # the one that the action must be on
 
 
 class Origin(Struct, frozen=True, omit_defaults=True):

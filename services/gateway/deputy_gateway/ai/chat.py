@@ -28,12 +28,9 @@ TURN_MESSAGES = 10_000
 class AgentChats:
     def __init__(self, turns: Turns) -> None:
         self._turns = turns
-        # A caller changes with their rights and their definitions, and a conversation keeps its agent.
+        # A caller changes with their rights and their definitions.
         self._choices: Cache[tuple[Caller, ChooseAgent], Chosen] = Cache(
             lambda key: turns.bus.ask(key[1]), CACHE_SECONDS
-        )
-        self._conversations: Cache[memory.GetConversation, memory.Conversation] = Cache(
-            turns.bus.ask, CACHE_SECONDS
         )
 
     async def answer(self, request: Request) -> Response:
@@ -67,9 +64,7 @@ class AgentChats:
     async def _choose(self, asked: Chat, caller: Caller) -> Chosen:
         name = asked.agent
         if number := asked.conversationId:
-            name = (await self._conversations.get(memory.GetConversation(caller.scope, number))).agent
-            if asked.agent not in (None, name):
-                raise Fault(409, "ERR_OTHER_AGENT", f"This conversation is with {name!r}.", field="agent")
+            name = await self._turns.require_agent(caller, number, name)
         chosen = await self._choices.get((caller, ChooseAgent(caller.credential, asked.app, name)))
         (await self._turns.offer(caller)).usable(chosen.agent)  # which knows whether it has a model
         return chosen

@@ -17,7 +17,7 @@ from deputy.messages import memory, runs
 from deputy.messages.base import new_id
 from deputy.sealing import Key
 from deputy_gateway.operations import no_such_path
-from deputy_gateway.turns import Turns
+from deputy_gateway.turns import OTHER_AGENT, Turns
 from deputy_gateway.web import client_ip, parse_arguments, read_body, typed
 from deputy_gateway.wolf.envelope import spelling, success
 from deputy_gateway.wolf.memories import Memories
@@ -76,6 +76,12 @@ class Visit:
     async def chat(self) -> Response:
         if not (text := (self.given.message or "").strip()):
             raise Fault(400, "ERR_MESSAGE_REQUIRED", "message: is required", field="message")
+        try:
+            if self.given.sessionId:
+                await self.turns.require_agent(self.caller, self.given.sessionId, runs.ASSISTANT)
+        except Fault as fault:
+            if fault.problem.code == OTHER_AGENT:  # anything else, the turn reports in its stream
+                raise
         run, resent = await self.turns.resends.run_of(self.request.headers, self.body, self.caller, self.key)
         if not resent:  # so that a refusal leaves no empty conversation
             await self.turns.limits.check(self.caller)
