@@ -250,14 +250,18 @@ def test_a_script_gets_typed_values_and_the_proof_in_its_environment(team):
     assert "ValueError: too few" in use(team.ann, "action_run", count=-1, tags=[])["error"]
 
 
-def test_a_tenant_reaches_no_private_address_and_names_no_secret_or_script(root, site):
+def test_a_tenant_reaches_no_private_address_and_names_no_secret_or_script(operator, root, site):
     apply(root, agent_with("action_*") | api("peek", site.url, **SAFE))
     assert "not a public address, and the operator did not" in use(root, "action_peek")["error"]
     assert not site.requests
     with pytest.raises(AssertionError, match="it names a secret"):
         apply(root, api("peek", site.url, headers={"X-Key": {"secret": "crm"}}))
     with pytest.raises(AssertionError, match="There is no script"):
-        apply(root, declare("Actions", "run", type="script", target="Scripts/none.py"))
+        apply(
+            operator,
+            declare("Actions", "run", type="script", target="Scripts/none.py"),
+            environment=root.environment,
+        )
 
 
 def test_a_read_only_method_runs_at_once_with_the_proof_in_its_meta(team, tools, notes):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from deputy.faults import Fault
 from deputy.workflows.findings import Invalid
 from deputy.workflows.library import Library
 from deputy.workflows.nodes.logic import holds
@@ -136,4 +137,12 @@ def test_conditions(condition, result):
 
 def test_a_width_that_no_memory_holds_is_the_definitions_fault():
     with pytest.raises(Invalid, match="that wide"):
-        render("{agent1Input:>999999999999999999}")
+        render("{agent1Input:>1000000}")
+
+
+def test_templates_stop_at_the_runs_budget_before_they_fill_memory(monkeypatch):
+    monkeypatch.setattr("deputy.workflows.scope.MAX_TEXT", 1000)
+    assert render("{agent1Input}" * 10) == "hi" * 10
+    for template in ("{agent1Input}" * 501, "{agent1Input:>999}"):
+        with pytest.raises(Fault, match="1,000 characters"):
+            render(template)

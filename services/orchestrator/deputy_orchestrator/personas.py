@@ -48,8 +48,9 @@ class Persona(Agent, named=""):
 
         timer = _guard(player, declared.guardrails)
         try:
-            loop = AgentLoop(player, scope, node, kit.tools, runtime.backends.of(declared.model))
-            return await loop.play(instructions, messages, options, node.memory.shortTerm)
+            async with runtime.backends.using(declared.model) as backend:
+                loop = AgentLoop(player, scope, node, kit.tools, backend)
+                return await loop.play(instructions, messages, options, node.memory.shortTerm)
         finally:
             if timer:
                 timer.cancel()

@@ -33,7 +33,8 @@ class Rights:
         return next((name for name in wanted if not (self.has(name) or _full(name) in self.roles)), None)
 
     def is_among(self, people: list[str]) -> bool:
-        me = (self.caller.username, str(self.caller.user))
+        name = self.caller.username  # which must not pass for a user's id, or for APP/ROLE
+        me = (str(self.caller.user), None if name.isdecimal() or "/" in name else name)
         return self.caller.tier is Tier.SUPER or any(who in me or _full(who) in self.roles for who in people)
 
     @property

@@ -37,9 +37,7 @@ def check_declarations(folder: Folder) -> tuple[list[Finding], list[tuple[str, D
             findings += misfits(declaration, declared.get(Object, declaration.objectName), file)
         if isinstance(declaration, Agent):
             skills = filter(None, (declared.get(Skill, name) for name in declaration.skills))
-            if not declaration.knowledge.indexes and any(
-                "search_knowledge" in skill.tools for skill in skills
-            ):
+            if not declaration.indexes and any("search_knowledge" in skill.tools for skill in skills):
                 message = "It has search_knowledge but no index, so it will find nothing."
                 findings.append(Finding(file, "knowledge.indexes", message, is_error=False))
             for skill in filter(None, (declared.get(Skill, name) for name in declaration.skills)):

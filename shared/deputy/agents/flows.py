@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
-from deputy.agents.base import Declaration, Permissions, Value
+from deputy.agents.base import Declaration, Permissions, Value, Values
 from deputy.faults import Json
 from deputy.workflows.workflow import Workflow, read_workflow
 
@@ -19,7 +19,7 @@ class Flow(Declaration):
     kind, folder = "flow", "Flows"
 
     type: Literal["manual"] = "manual"
-    inputs: list[Value] = []
+    inputs: Values = []
     nodes: list[Json]
     permissions: Permissions = []
 

@@ -109,6 +109,10 @@ class Agent(Declaration):
     guardrails: Guardrails = Guardrails()
     avatar: Line | None = None
 
+    @property
+    def indexes(self) -> list[str]:
+        return [*self.knowledge.indexes, *(tool.name for tool in self.tools if tool.type == "vector_search")]
+
     @model_validator(mode="after")
     def _knows_every_memory_key(self) -> "Agent":
         for key, _ in unknown_keys(self.memory, "memory."):

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from deputy.agents.base import Declaration
 from deputy.agents.check import check_declarations
 from deputy.agents.flows import Flow
 from deputy.agents.kinds import KINDS as DECLARED
@@ -65,6 +66,13 @@ def blocking(library: Library) -> list[Finding]:
     return sorted((finding for finding in _in_force(library).found if finding.is_error), key=_place)
 
 
+def errors_in(library: Library, file: str, declaration: Declaration) -> list[Finding]:
+    """Those that it would have in the library's folder."""
+    checker = Checker(library)
+    checker.declaration(file, declaration)
+    return sorted((finding for finding in checker.found if finding.is_error), key=_place)
+
+
 def _in_force(library: Library) -> "Checker":
     checker = Checker(library)
     with checker.at("", ""):
@@ -115,20 +123,23 @@ class Checker:
     def declarations(self) -> None:
         findings, sound = check_declarations(self._library.folder)
         self.found.update(findings)
-        shelf = self._library.home
         for file, declaration in sound:
-            if isinstance(declaration, Flow):
-                workflow = Workflow(file, declaration.workflow.nodes)
-                self._use(Use(shelf, workflow, dict.fromkeys(value.name for value in declaration.inputs)), [])
-                for position, node in enumerate(workflow.nodes):
-                    unknown = unknown_keys(node, f"nodes[{position}].")
-                    self.found.update(Finding(file, key, "This key is unknown.") for key, _ in unknown)
-            elif isinstance(declaration, ScriptAction):
-                with self.at(file, "target"):
-                    check_script(declaration.target, shelf)
-            elif isinstance(declaration, Agent) and declaration.model.endpoint:
-                with self.at(file, "model.endpoint"):
-                    shelf.endpoint(declaration.model.endpoint)
+            self.declaration(file, declaration)
+
+    def declaration(self, file: str, declaration: Declaration) -> None:
+        shelf = self._library.home
+        if isinstance(declaration, Flow):
+            workflow = Workflow(file, declaration.workflow.nodes)
+            self._use(Use(shelf, workflow, dict.fromkeys(value.name for value in declaration.inputs)), [])
+            for position, node in enumerate(workflow.nodes):
+                unknown = unknown_keys(node, f"nodes[{position}].")
+                self.found.update(Finding(file, key, "This key is unknown.") for key, _ in unknown)
+        elif isinstance(declaration, ScriptAction):
+            with self.at(file, "target"):
+                check_script(declaration.target, shelf)
+        elif isinstance(declaration, Agent) and declaration.model.endpoint:
+            with self.at(file, "model.endpoint"):
+                shelf.endpoint(declaration.model.endpoint)
 
     def _workflow_file(self, workflow: Workflow) -> None:
         """One that nothing runs yet is checked for the profile whose folder it is in."""

@@ -2,15 +2,19 @@
 
 import json
 import unicodedata
+from functools import cache
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from deputy.workflows.findings import Finding, Invalid, invalid, suggestion
 
 SUFFIXES = (".json", ".yaml", ".yml")
+MAX_REPEATED = 1_000_000  # characters that a YAML file's aliases may add
 
 
 def fold(name: str) -> str:
@@ -25,6 +29,19 @@ def read_json(text: str | bytes) -> Any:
     except UnicodeEncodeError:
         raise ValueError("a \\u escape spells only half a character") from None
     return value
+
+
+def _read_yaml(text: bytes) -> Any:
+    @cache
+    def size(node: Node) -> int:
+        if isinstance(node, ScalarNode):
+            return len(node.value) + 1
+        return 1 + sum(map(size, chain(*node.value) if isinstance(node, MappingNode) else node.value))
+
+    tree = b"&" in text and YAML(typ="safe", pure=True).compose(text)
+    if tree and size(tree) > len(text) + MAX_REPEATED:
+        raise ValueError("its aliases repeat too much")
+    return YAML(typ="safe", pure=True).load(text)
 
 
 class Folder:
@@ -62,7 +79,7 @@ class Folder:
             if path.lower().endswith(".json"):
                 return read_json(self.files[path])
             # Through JSON, so that a key such as TRUE, or a date, is text as it would be there.
-            return read_json(json.dumps(YAML(typ="safe", pure=True).load(self.files[path]), default=str))
+            return read_json(json.dumps(_read_yaml(self.files[path]), default=str))
         except UnicodeDecodeError:
             raise Invalid(Finding(path, "", "It is not UTF-8 text. Save it as UTF-8.")) from None
         except (ValueError, TypeError, KeyError, RecursionError, YAMLError) as error:

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 from deputy.chat import AssistantMessage, ToolResult, Usage
-from deputy.faults import Json
+from deputy.faults import Fault, Json
 from deputy.workflows.discussion.thread import Thread
 from deputy.workflows.discussion.timestamps import time_context
 from deputy.workflows.node import Node
@@ -26,6 +26,20 @@ if TYPE_CHECKING:
     from deputy.workflows.nodes.models import Generation
 
 log = logging.getLogger(__name__)
+MAX_TEXT = 400_000_000  # characters
+
+
+@dataclass
+class TextBudget:
+    """What a run's templates read and write. It is counted before a join can fill memory."""
+
+    spent: int = 0
+
+    def spend(self, characters: int) -> None:
+        self.spent += characters
+        if self.spent > MAX_TEXT:
+            message = f"The run was stopped at its limit of {MAX_TEXT:,} characters (for its templates)."
+            raise Fault(422, "ERR_BUDGET_EXCEEDED", message)
 
 
 class Host(Protocol):
@@ -74,6 +88,7 @@ class Context:
     tools: Sequence[Json] = ()  # the client's: {name, description, parameters}
     tool_choice: str | Json | None = None
     thread: Thread | None = None  # if there is a discussion
+    text: TextBudget = field(default_factory=TextBudget)
 
 
 @dataclass
@@ -179,12 +194,17 @@ class Scope:
         if not template:
             return []
         try:
-            parts = template.jinja(self.look_up) if self.node.jinja2 else template.format(self.look_up)
+            parts = template.jinja(self.look_up) if self.node.jinja2 else template.format(self._paid_for)
         except Unknown as name:
             log.info("%s: %s is left as written: there is no %r", self.workflow.file, template.field, name)
             self.input["unknownVariable"], parts = [[str(name)]], template.parts
+        self.context.text.spend(sum(map(_length, parts)))
         self.input.setdefault(template.field, []).append(parts)
         return parts
+
+    def _paid_for(self, name: str) -> object:
+        self.context.text.spend(_length(found := self.look_up(name)))
+        return found
 
     def early_value(self, name: str) -> object:
         return self.workflow.early_value(name, self.frame.given, self.shelf.profile)
@@ -204,3 +224,7 @@ class Scope:
         if name in CLOCK:
             return CLOCK[name](self.host.began)
         return self.shelf.profile.userWideWorkflowVariables[name]
+
+
+def _length(part: object) -> int:
+    return len(str(part.value if isinstance(part, Data) else part))

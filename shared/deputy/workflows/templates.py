@@ -30,6 +30,7 @@ _FIELD = re.compile(r"([^.\[]*)((?:\[[^]]+])*)(.*)", re.DOTALL)
 _FORMATTER = Formatter()
 _JINJA = SandboxedEnvironment()
 _PASTED = "_pasted"
+_WIDE = re.compile(r"(?<![.\d])\d{4}|\.\d{4,}[eEfFgGn%]")  # a width, or a number's precision
 _PRINTED = ("args", "kwargs", "scoped_variables")  # keys that take any value, as Python prints it
 _NO_ATTRIBUTES = "A template may not read attributes. Use {name[key]} or jinja2."
 _ESCAPE = "Write {{ and }} for literal braces."
@@ -195,6 +196,8 @@ def _value_of(field: Field, look_up: Lookup) -> str | Data:
         value: Any = found.value if isinstance(found, Data) else found
         if field.rest:
             raise ValueError(_NO_ATTRIBUTES)
+        if field.spec and _WIDE.search(field.spec):
+            raise ValueError(f"{{{field.name}}} cannot be made that wide.")
         for key in field.keys:
             value = value[key]
         text = format(_FORMATTER.convert_field(value, field.conversion), field.spec)
@@ -202,8 +205,6 @@ def _value_of(field: Field, look_up: Lookup) -> str | Data:
         raise Unknown(field.name) from None
     except (IndexError, TypeError) as error:
         raise ValueError(f"{{{field.name}}} cannot be filled in: {error}.") from None
-    except MemoryError:
-        raise ValueError(f"{{{field.name}}} cannot be made that wide.") from None
     return Data(text) if isinstance(found, Data) else text
 
 

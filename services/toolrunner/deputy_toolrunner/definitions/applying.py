@@ -52,8 +52,6 @@ async def apply_definitions(args: Definitions, context: Context) -> Json:
     if sum(map(len, args.files.values())) > MAX_BYTES:
         raise bad_argument("files", f"hold over {MAX_BYTES >> 20} MB")
     snapshot = Snapshot(args.files, tuple(args.profiles))
-    if errors := await asyncio.to_thread(blocking, Library(snapshot)):
-        raise Fault(422, "ERR_DEFINITION", "\n".join(["Nothing was changed.", *map(str, errors)]))
     environment = args.environment or caller.environment
     author = caller if environment == caller.environment else Caller.anonymous(environment)
     return await Installation(context.id, snapshot, author, by_operator, "api", args.dryRun).run(
@@ -83,6 +81,10 @@ class Installation:
         context = Context(self.id, caller, Directory(ledger.database, caller.environment), ledger, "")
         if not await ledger.version(caller.environment):
             raise Fault(404, "ERR_ENVIRONMENT_NOT_FOUND", f"There is no environment {caller.environment!r}.")
+        if not self.by_operator:  # first, since checking compiles templates and looks in the mounts
+            await self._refuse_privileged(context)
+        if self.by == "api" and (errors := await asyncio.to_thread(blocking, Library(self.folder))):
+            raise Fault(422, "ERR_DEFINITION", "\n".join(["Nothing was changed.", *map(str, errors)]))
         documents = Documents(context, {p: data for p, data in self.folder.files.items() if is_document(p)})
         self._lines = await documents.prepare()
         try:
@@ -92,8 +94,16 @@ class Installation:
         await documents.load()
         return result
 
-    async def _write(self, transaction: Transaction) -> Json:
-        directory, (before, _) = transaction.directory(), await store.in_force(transaction)
+    async def _refuse_privileged(self, context: Context) -> None:
+        await self._files(context.transaction)
+        stored = {row["id"]: row for row in await context.directory.find(DECLARATIONS, {})}
+        for id, one in self._declared.items():
+            if (change := self._change(stored.get(id), one)) and "body" in change.fields:
+                rows.refuse_privileged(id, one.body)
+
+    async def _files(self, transaction: Transaction) -> tuple[dict[str, bytes], list[str]]:
+        """Those that are kept as files, and how they change."""
+        before, _ = await store.in_force(transaction)
         files = {
             path: content
             for path, content in self.folder.files.items()
@@ -103,6 +113,10 @@ class Installation:
         if not self.by_operator and (lines or self.folder.profiles != before.profiles):
             what = lines[0].partition(" file ")[2] if lines else "The choice of profiles"
             raise rows.needs_operator(what, "such files can run commands and name secrets")
+        return files, lines
+
+    async def _write(self, transaction: Transaction) -> Json:
+        directory, (files, lines) = transaction.directory(), await self._files(transaction)
         stored = {row["id"]: row for row in await directory.find(DECLARATIONS, {})}
         changes = (
             self._change(stored.get(id), self._declared.get(id)) for id in sorted({*stored, *self._declared})
@@ -146,7 +160,9 @@ class Installation:
                 and row["fromFile"] == _digest(one.body)
                 and (row["trusted"] or not self.by_operator or _is_edited(row))
             ):
-                return None
+                return (
+                    None if row["file"] == one.file else Change(DECLARATIONS, row, row | {"file": one.file})
+                )
             return rows.change_to(
                 row, one, file=one.file, fromFile=_digest(one.body), trusted=self.by_operator
             )

@@ -1,5 +1,6 @@
 """Reading and changing one declaration: the Builder's tools, and the API's routes."""
 
+import asyncio
 import json
 from collections.abc import Callable
 from typing import Annotated, Literal
@@ -10,9 +11,11 @@ from deputy.agents.fitting import misfits
 from deputy.agents.kinds import ACTIONS, KINDS, declared, read_declaration
 from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Tier
+from deputy.workflows.check import errors_in
 from deputy.workflows.findings import Invalid
 from deputy_toolrunner.arguments import Arguments, Name
-from deputy_toolrunner.definitions.rows import change_to, is_operator
+from deputy_toolrunner.definitions.rows import change_to, has_operators_powers, refuse_privileged
+from deputy_toolrunner.definitions.store import library_of
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, Handler, operation
 from deputy_toolrunner.records.access import object_named
@@ -147,7 +150,7 @@ async def add_field(args: NewField, context: Context) -> Json:
         context,
         "object",
         args.objectName,
-        lambda body: body | {"fields": [*body.get("fields", ()), args.field]},
+        lambda body: body | {"fields": [*(body.get("fields") or ()), args.field]},
     )
 
 
@@ -165,7 +168,7 @@ async def delete_field(args: OfField, context: Context) -> Json:
 
 async def _edit_field(context: Context, args: OfField, replacement: Callable[[Json], list[Json]]) -> Json:
     def edit(body: Json) -> Json:
-        fields = body.get("fields", [])
+        fields = body.get("fields") or []
         if all(field["name"] != args.fieldName for field in fields):
             raise Fault(404, "ERR_FIELD_NOT_FOUND", f"{args.objectName} has no field {args.fieldName!r}.")
         return body | {
@@ -191,10 +194,17 @@ async def _save(context: Context, kind: str, content: Json, before: Json | None)
         raise Fault(
             409, "ERR_DEFINITION_EXIST", f"There is already a {one.id}. Update it, or choose another name."
         )
-    target = await object_named(context.directory, content.get("objectName") or "")
-    if target and (findings := misfits(read_declaration(kind, json.loads(one.body), kind), target, kind)):
+    if not (is_trusted := has_operators_powers(context)):
+        refuse_privileged(one.id, one.body)
+    declaration = read_declaration(kind, json.loads(one.body), kind)
+    library = await library_of(context.ledger, context.caller)
+    findings = await asyncio.to_thread(errors_in, library, kind, declaration)
+    if target := await object_named(context.directory, content.get("objectName") or ""):
+        findings += misfits(declaration, target, kind)
+    if findings:
         raise Fault(422, "ERR_DEFINITION", " ".join(map(str, findings)))
-    change = change_to(before, one, trusted=is_operator(context.caller))
+    # A small edit by the operator does not vouch for what someone else wrote.
+    change = change_to(before, one, trusted=is_trusted and (not before or bool(before["trusted"])))
     await context.directory.apply(DECLARATIONS, [change])
     return _view(change.row) | await _effects(change, context)
 

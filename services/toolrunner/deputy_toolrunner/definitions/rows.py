@@ -22,6 +22,11 @@ def is_operator(caller: Caller) -> bool:
     return caller.environment == DEFAULT_ENVIRONMENT and caller.tier is Tier.SUPER
 
 
+def has_operators_powers(context: Context) -> bool:
+    """A run never has: an author may have written it, and any approver can decide its plan."""
+    return is_operator(context.caller) and not context.by_model
+
+
 def change_to(before: Json | None, one: Declared, **more: Any) -> Change:
     now, is_same = int(time.time()), before is not None and before["body"] == one.body
     row: Json = (
@@ -36,10 +41,14 @@ def change_to(before: Json | None, one: Declared, **more: Any) -> Change:
 
 async def settle_definitions(context: Context) -> None:
     """Follows every write, an undo included."""
-    if any(change.table is DECLARATIONS for change in context.directory.changes):
+    directory = context.directory
+    if any(change.table is DECLARATIONS for change in directory.changes):
         snapshot, _ = await store.in_force(context.transaction)
-        by_operator = is_operator(context.caller)
-        await settle(context.transaction, context.directory, snapshot.files, snapshot.profiles, by_operator)
+        by_operator = has_operators_powers(context)
+        await settle(context.transaction, directory, snapshot.files, snapshot.profiles, by_operator)
+    elif any(c.table is APPLICATIONS and not c.before and c.row["id"] == OWN_APP for c in directory.changes):
+        rows = await directory.find(DECLARATIONS, {})
+        await _make_permissions(directory, Declarations({row["id"]: row["body"] for row in rows}))
 
 
 async def settle(
@@ -52,9 +61,7 @@ async def settle(
 ) -> str:
     for change in () if by_operator else directory.changes:
         if change.table is DECLARATIONS and (row := change.after) and {"body", "trusted"} & {*change.fields}:
-            why = read_declaration(row["id"].partition("/")[0], json.loads(row["body"]), row["id"]).privilege
-            if why:
-                raise needs_operator(row["id"], why)
+            refuse_privileged(row["id"], row["body"])
             if row["trusted"]:  # an undo would bring back what the operator had replaced
                 await directory.note(DECLARATIONS, row, {"trusted": False})
                 row["trusted"] = False
@@ -68,9 +75,14 @@ async def settle(
     return await store.put_in_force(transaction, Snapshot(files, profiles, bodies, trusted), **about)
 
 
+def refuse_privileged(id: str, body: str) -> None:
+    if why := read_declaration(id.partition("/")[0], json.loads(body), id).privilege:
+        raise needs_operator(id, why)
+
+
 def needs_operator(what: str, why: str) -> Exception:
-    message = f"{what}: only the deployment's operator may define this, because {why}. Nothing was changed."
-    return denied("ERR_NEED_OPERATOR", message)
+    who = "only the deployment's operator may define this, and not through an agent"
+    return denied("ERR_NEED_OPERATOR", f"{what}: {who}, because {why}. Nothing was changed.")
 
 
 async def _make_permissions(directory: Directory, declared: Declarations) -> None:

@@ -19,6 +19,12 @@ from deputy_toolrunner.gate.plan import Content, StoredPlan, find_plan
 from deputy_toolrunner.gate.preview import Preview, literal, outside_line, preview_of
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 
+_APART = Problem(
+    409,
+    "ERR_PLAN_MIXED",
+    "Changes to definitions cannot share a plan with other calls. Make this call again, in a later reply.",
+)
+
 
 class CallFailed(Exception):
     def __init__(self, call: Call, problem: Problem) -> None:
@@ -110,7 +116,9 @@ async def hold(ledger: Ledger, request: HoldCalls, caller: Caller) -> Plan | Non
 
 
 async def _dry_run(ledger: Ledger, calls: list[Call], caller: Caller) -> tuple[Preview, list[CallFailed]]:
-    failures: list[CallFailed] = []
+    # Or an approver would also decide what only the requester may.
+    kinds = [bool(call.operation and call.operation.needs_approver) for call in calls]
+    failures = [CallFailed(call, _APART) for call, kind in zip(calls, kinds, strict=True) if kind != kinds[0]]
 
     async def rehearse(transaction: Transaction) -> None:
         remaining = [call for call in calls if all(call is not failure.call for failure in failures)]

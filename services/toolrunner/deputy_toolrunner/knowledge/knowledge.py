@@ -182,9 +182,7 @@ async def _within_agent(args: Query, context: Context) -> tuple[list[str] | None
     if not agent:
         return args.sourceIds, args.topics
     question = asked.ListIndexes(context.caller.environment, await holds_of(context))
-    own = {index.name for index in await context.ledger.bus.ask(question)} & {
-        *_topics(agent.knowledge.indexes)
-    }
+    own = {index.name for index in await context.ledger.bus.ask(question)} & {*_topics(agent.indexes)}
     if outside := set(args.sourceIds) - own:
         raise bad_argument(
             "sourceIds", f"{min(outside)!r} is not one of your indexes: {', '.join(sorted(own))}"

@@ -36,6 +36,7 @@ class StringConcatenator(Node):
     delimiter: str = ""
 
     async def run(self, scope: Scope) -> str:
+        scope.context.text.spend(len(self.delimiter) * len(self.strings))
         return self.delimiter.join(map(scope.render, self.strings))
 
 
