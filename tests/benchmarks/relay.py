@@ -1,6 +1,7 @@
 """A one-node workflow, beside WilmerAI playing the same folder and LiteLLM passing the call on."""
 
 import json
+import secrets
 import statistics
 import sys
 import tempfile
@@ -37,11 +38,16 @@ def litellm(folder, model):
         json.dumps({"model_list": [{"model_name": "relay", "litellm_params": route}]})
     )
     settings = inherited() | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOG": "ERROR"}
+    settings["LITELLM_MASTER_KEY"] = key = f"sk-{secrets.token_hex(32)}"
     command = [Path(sys.executable).with_name("uv"), "tool", "run", "--from", "litellm[proxy]", "litellm"]
     flags = ["--config", config, "--host", "127.0.0.1", "--port", port := free_port(), "--telemetry", "False"]
     with running(*command, *flags, env=settings, cwd=folder, stdout=DEVNULL, stderr=DEVNULL) as process:
-        eventually(lambda: httpx2.get(f"http://127.0.0.1:{port}/health/liveliness").is_success, 600)
-        yield f"http://127.0.0.1:{port}", [process.pid]
+        url = f"http://127.0.0.1:{port}"
+        eventually(
+            lambda: process.poll() is not None or httpx2.get(f"{url}/health/liveliness").is_success, 600
+        )
+        assert process.poll() is None, "LiteLLM stopped while starting"
+        yield url, [process.pid], ["--header", f"authorization: Bearer {key}"]
 
 
 def bench_relay(seconds, cores, console, wilmer, wilmer_pids):
@@ -60,8 +66,8 @@ def bench_relay(seconds, cores, console, wilmer, wilmer_pids):
             together = statistics.median(_seconds_for(root, "three") for _ in range(5))
         if wilmer:
             results["WilmerAI"] = measure(wilmer, wilmer_pids)
-        with litellm(folder, model) as (url, pids):
-            results["LiteLLM"] = measure(url, pids)
+        with litellm(folder, model) as peer:
+            results["LiteLLM"] = measure(*peer)
 
     ours, *peers = results.values()
     table = Table("CPU ms a turn (first word, ms)", *results, box=None)

@@ -125,7 +125,7 @@ def test_every_listed_model_can_be_shown(operator, backend):
         "Vectors:latest",
     ]
     assert listed[0].digest == hashlib.sha256(b"default:relay").hexdigest()
-    relay, assistant, vectors = (client.show(model.model) for model in listed)
+    relay, assistant, _, vectors = (client.show(model.model) for model in listed)
     assert relay.modelinfo[f"{relay.modelinfo['general.architecture']}.context_length"] == 9000
     assert ("tools" in assistant.capabilities, vectors.capabilities) == (True, ["embedding"])
     assert client.ps().models == []

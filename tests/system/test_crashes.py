@@ -88,6 +88,7 @@ def test_mid_answer_a_native_stream_restarts_and_a_compatible_one_reports_it(sta
     text = "@tokens 30\n@pace 50"
     asked = {"model": "assistant", "stream": True, "messages": [{"role": "user", "content": text}]}
     native = background(root.chat, text)
+    eventually(model.open_answers)
     with root.stream("/v1/chat/completions", asked) as response:
         lines = response.iter_lines()
         next(line for line in lines if "w9" in line)

@@ -45,6 +45,11 @@ def findings_of(error: ValidationError, file: str, within: str = "") -> list[Fin
     for problem in error.errors(include_input=False):
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
         cause = "is required" if problem["type"] == "missing" else problem["msg"]
-        cause = cause.removeprefix("Value error, ").removeprefix("Input ")
+        cause = (
+            cause.removeprefix("Value error, ")
+            .removeprefix("Input ")
+            .removeprefix("String ")
+            .removeprefix("List ")
+        )
         found.append(Finding(file, (within + "".join(steps)).lstrip("."), f"It {cause}."))
     return found
