@@ -179,6 +179,7 @@ async def test_work_that_arrives_late_brings_nothing_back(root, stack, bus, tmp_
 @pytest.mark.parametrize("victim", ["ann", "root"])
 def test_an_entry_cannot_be_passed_off_as_erased(root, stack, tmp_path, victim):
     ann = root.add_user("ann")
+    root.log("rbac-console", username="ann")  # her sign-in is chained before she is erased
     erase(root, ann.id, "ann")
     wait_until_erased(root, ann.id)
     mark = b'"erased":true' if victim == "ann" else b'"username":"root"'
