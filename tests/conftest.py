@@ -46,7 +46,7 @@ def stack(tmp_path_factory, _model):
     data = tmp_path_factory.mktemp("shared") / "data"
     with deputy_up(data, "--replicas", "gateway=2", **settings) as stack:
         yield stack
-        logs = "".join(log.read_text() for log in (data / "logs").glob("*.log") if "mongodb" not in log.name)
+        logs = stack.logs
     assert "Traceback" not in logs
 
 

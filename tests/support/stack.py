@@ -80,6 +80,11 @@ class Stack:
         return self._output.read_text()
 
     @property
+    def logs(self):
+        files = (self.data / "logs").glob("*.log")
+        return "".join(log.read_text() for log in files if "mongodb" not in log.name)
+
+    @property
     def state(self):
         return json.loads((self.data / "credentials.json").read_text())
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from deputy.bus import Bus
-from deputy.faults import Fault, StartupError
+from deputy.faults import StartupError
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import SetDefinitions
 from deputy.workflows.snapshot import Snapshot, paths_in, read_folder
 from deputy_cli.definitions import usable
+from deputy_cli.host import as_host
 from deputy_cli.python_definitions import with_python_run
 
 POLL_SECONDS = 0.3  # polling also works on network drives and container mounts
@@ -58,10 +58,5 @@ class ConfigFolder:
 
 
 async def put_in_force(nats_url: str, snapshot: Snapshot | None) -> None:
-    bus = await Bus.connect(nats_url, "host")
-    try:
+    async with as_host(nats_url) as bus:
         await bus.ask(SetDefinitions(new_id(), snapshot))
-    except Fault as fault:
-        raise StartupError(fault.problem.message) from None
-    finally:
-        await bus.close()

@@ -19,7 +19,6 @@ from deputy.faults import Json
 from deputy.workflows.config import (
     ApiType,
     Category,
-    Config,
     Endpoint,
     McpServer,
     Profile,
@@ -277,14 +276,8 @@ class Checker:
                     self._warn(file, place + key, message + suggestion(name, [*authored, *use.given]))
 
     def _keys(self, file: str, within: str, config: object) -> None:
-        if isinstance(config, dict):
-            for name, inner in config.items():
-                self._keys(file, f"{within}{name}.", inner)
-        elif isinstance(config, Config):
-            for key in (config.model_extra or {}).keys() - config.inert:
-                hint = suggestion(key, type(config).model_fields)
-                self._warn(file, within + key, f"This key is unknown, and does nothing.{hint}")
-            self._keys(file, within, vars(config))
+        for path, hint in unknown_keys(config, within):
+            self._warn(file, path, f"This key is unknown, and does nothing.{hint}")
 
     def _warn(self, file: str, field: str, message: object) -> None:
         if message:

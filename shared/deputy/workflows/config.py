@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from deputy.faults import Json
+from deputy.workflows.findings import suggestion
 
 Family = Literal["chat", "text", "embed"]
 Protocol = Literal[
@@ -279,11 +280,11 @@ class McpServer(Config):
         return self
 
 
-def unknown_keys(config: object, within: str = "") -> Iterator[tuple[str, Config]]:
-    """Each one's path, with the object that holds it."""
+def unknown_keys(config: object, within: str = "") -> Iterator[tuple[str, str]]:
+    """Each one's path, with a suggestion if a known key is close."""
     if isinstance(config, Config):
         for key in sorted((config.model_extra or {}).keys() - config.inert):
-            yield within + key, config
+            yield within + key, suggestion(key, type(config).model_fields)
     if isinstance(config, Config | dict):
         for name, inner in (config if isinstance(config, dict) else vars(config)).items():
             yield from unknown_keys(inner, f"{within}{name}.")
