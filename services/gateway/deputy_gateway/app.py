@@ -31,6 +31,7 @@ from deputy_gateway.openai_api.completions import TextCompletion
 from deputy_gateway.openai_api.errors import error_response
 from deputy_gateway.openai_api.responses import CreateResponse
 from deputy_gateway.openai_api.routes import OpenAIRoutes
+from deputy_gateway.openapi import OpenApi
 from deputy_gateway.operations import Operations
 from deputy_gateway.origins import for_browsers
 from deputy_gateway.traces import Traces
@@ -147,6 +148,7 @@ def build_app(
         (["GET"], "/wolf/ping", wolf.ping, failure),
         (VERBS, "/wolf/{operation:path}", wolf.perform, failure),
         (VERBS, "/mcp", partial(_mcp, turns, operations), error_response),
+        (["GET"], "/openapi.json", OpenApi(service.bus).get, error_response),
         (["GET"], "/healthz", service.healthz, error_response),
         (["GET"], "/readyz", service.readyz, error_response),
         (["POST"], "/api/v1/ai/chat", agents.answer, error_response),

@@ -5,15 +5,42 @@ from typing import Annotated, Any
 
 import msgspec
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
-from pydantic.json_schema import SkipJsonSchema
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import CoreSchema, PydanticOmit, core_schema
 
 from deputy.faults import Json
 from deputy.redaction import MASK
 from deputy.settings import MIN_PASSWORD
 
-# Marks an argument that models are not offered.
-RestOnly = SkipJsonSchema()  # type: ignore[type-arg]
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
+
+
+class RestSchema(GenerateJsonSchema):
+    """Describes every argument that a route takes, with no titles."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> Json:
+        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
+
+    def generate_inner(self, schema: Any) -> Json:
+        """Pydantic keeps its own names for a bound that follows a validator."""
+        found = super().generate_inner(schema)
+        for own in _BOUNDS.keys() & found.keys():
+            found[_BOUNDS[own]] = found.pop(own)
+        return found
+
+
+class _RestOnly:
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: Any) -> Any:
+        if not isinstance(handler.generate_json_schema, RestSchema):
+            raise PydanticOmit
+        return handler(schema)
+
+
+RestOnly = _RestOnly()  # marks an argument that models are not offered
 
 
 def _one_line(text: str) -> str:

@@ -1,3 +1,4 @@
+import asyncio
 from functools import partial
 
 from deputy.faults import Problem
@@ -25,6 +26,7 @@ from deputy_toolrunner.identity.environments import ensure_default, reset_root_p
 from deputy_toolrunner.keystore import Keystore
 from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.migrations import MIGRATIONS
+from deputy_toolrunner.openapi import signatures
 from deputy_toolrunner.privacy import deletion, erasure, rotation
 from deputy_toolrunner.privacy.export import export
 from deputy_toolrunner.rbac.principals import get_principal, get_rules
@@ -41,6 +43,9 @@ async def start(service: Service) -> None:
 
     async def get_catalog(_: messages.GetCatalog) -> messages.Catalog:
         return catalog
+
+    async def get_signatures(_: messages.GetSignatures) -> messages.Signatures:
+        return await asyncio.to_thread(signatures)
 
     async def lend_key(request: messages.LendKey) -> bytes:
         return await keystore.lend(request.scope)
@@ -72,6 +77,7 @@ async def start(service: Service) -> None:
     await bus.serve(messages.GetDefinitions, patient(get_definitions))
     await bus.serve(messages.SetDefinitions, patient(partial(set_from_host, ledger)))
     await bus.serve(messages.GetCatalog, get_catalog)
+    await bus.serve(messages.GetSignatures, get_signatures)
     await bus.serve(messages.LendKey, patient(lend_key))
     await bus.serve(messages.Identify, patient(identify))
     await bus.serve(messages.GetPrincipal, patient(partial(get_principal, ledger)))

@@ -16,6 +16,7 @@ from referencing import Registry
 from deputy.faults import Fault, Json, bad_argument, bad_credential, denied
 from deputy.identity import Caller, Tier
 from deputy.messages.agents import Tool
+from deputy.shapes import Shape
 from deputy_toolrunner.arguments import Arguments
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.ledger import Ledger, Transaction
@@ -84,6 +85,7 @@ class Operation:
     is_logged: bool  # when called through its route; a tool call always is
     arguments: type[Arguments] | Json  # for a declared one, a JSON Schema: its handler gets a dict
     handler: Handler
+    answers: Shape = None  # for the OpenAPI document; none is any object
     hides: tuple[str, ...] = ()  # arguments that the log leaves out, besides those named as secrets
     permissions: tuple[str, ...] = ()  # all are needed, besides the tier
     is_usable: Callable[[Rights], bool] | None = None  # false hides it from a model; its handler still checks

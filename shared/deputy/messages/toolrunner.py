@@ -7,6 +7,7 @@ from msgspec import Struct
 from deputy.access.rules import Mode, Rule
 from deputy.chat import ToolCall, ToolResult
 from deputy.codes import Decision
+from deputy.faults import Json
 from deputy.identity import Caller, Credential, Scope, Tier
 from deputy.messages.base import Message, Question
 from deputy.workflows.snapshot import Snapshot
@@ -78,6 +79,23 @@ class Catalog(Struct, frozen=True):
 
 class GetCatalog(Question[Catalog], frozen=True):
     subject = "ask.toolrunner.catalog"
+
+
+class Signature(Struct, frozen=True):
+    endpoint: Endpoint
+    description: str
+    takes: Json  # these two are JSON Schemas
+    answers: Json
+    permissions: tuple[str, ...] = ()
+
+
+class Signatures(Struct, frozen=True):
+    signatures: list[Signature]
+    schemas: Json  # those that they refer to, by name
+
+
+class GetSignatures(Question[Signatures], frozen=True):
+    subject = "ask.toolrunner.signatures"
 
 
 class Performed(Struct, frozen=True):

@@ -42,7 +42,7 @@ class Chat(Struct, forbid_unknown_fields=True):
     skill: Name | None = None
     options: Options | None = None
     conversationId: Annotated[int, Meta(ge=1, le=2**53)] | None = None
-    turnId: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_.:-]{1,128}\Z")] | None = None
+    turnId: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_.:-]{1,128}$(?!\n)")] | None = None
     stream: bool | None = None
 
     @property

@@ -1,6 +1,7 @@
 """Wolf's `{ok, reason, errmsg, data}`, with the statuses and spellings that its clients expect."""
 
 from functools import lru_cache
+from typing import NotRequired, TypedDict
 from urllib.parse import quote
 
 from starlette.responses import Response
@@ -17,6 +18,12 @@ _STATUSES = {
     (404, "ERR_USER_NOT_FOUND"): 200,
     (405, "ERR_METHOD_INVALID"): 404,
 }
+
+
+class Envelope(TypedDict):
+    ok: bool  # can be false with status 200
+    reason: str
+    errmsg: NotRequired[str]
 
 
 def envelope(reason: str, data: object, status: int = 200, caller: Caller | None = None) -> Response:

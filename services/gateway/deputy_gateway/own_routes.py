@@ -1,0 +1,137 @@
+"""What the gateway's own routes take and answer, for the OpenAPI document."""
+
+from dataclasses import dataclass, field
+from typing import get_args
+
+from msgspec.structs import fields
+
+from deputy.faults import Json
+from deputy.identity import Tier
+from deputy.messages.collections import Category
+from deputy.messages.toolrunner import Endpoint, Signature
+from deputy.shapes import Schemas, Shape
+from deputy_gateway.ai.request import Chat
+from deputy_gateway.ollama import request as ollama
+from deputy_gateway.ollama.routes import Cancel, EmbedMany, EmbedOne, Show
+from deputy_gateway.openai_api.chat import ChatCompletion
+from deputy_gateway.openai_api.completions import TextCompletion
+from deputy_gateway.openai_api.responses import CreateResponse
+from deputy_gateway.openai_api.routes import CreateEmbeddings
+from deputy_gateway.wolf.conversations import Arguments
+
+
+@dataclass
+class Own:
+    route: str
+    name: str
+    description: str
+    takes: Shape = field(default_factory=dict)
+    answers: Shape = Json
+    needs: Tier = Tier.REGULAR
+
+    def signature(self, schemas: Schemas) -> Signature:
+        verb, path = self.route.split()
+        takes = schemas.inline(self.takes, self.name.title().replace("_", ""))
+        if self.takes is Json:
+            takes["additionalProperties"] = True
+        endpoint = Endpoint(self.name, verb, path, self.needs)
+        return Signature(endpoint, self.description, takes, schemas.of(self.answers))
+
+
+def _wolf(route: str, name: str, description: str, takes: str, answers: Shape = Json) -> Own:
+    """One type parses the arguments of all these, so each names those that it reads."""
+    types = {found.name: found.type for found in fields(Arguments)}
+    types["category"] = Category | None  # which is checked later, to refuse with Wolf's code
+    shape = {name: types[name.rstrip("?")] for name in takes.split()}
+    for required in (name for name in shape if not name.endswith("?")):
+        shape[required] = get_args(shape[required])[0]  # without its None
+    return Own(route.replace(" ", " /wolf/ai-chat/"), name, description, shape, answers)
+
+
+_COUNT = {"count": int}
+_WOLF_CHAT = (
+    _wolf("POST chat", "session_chat", "Talk to the assistant.", "message sessionId? appID?"),
+    _wolf("GET attach", "attach_session", "Follow the turn that is running.", "sessionId"),
+    _wolf("POST stop", "stop_session", "Stop a conversation's running turns.", "sessionId", _COUNT),
+    _wolf("GET sessions", "list_sessions", "Your conversations with the assistant.", "page? limit?"),
+    _wolf("POST createSession", "create_session", "Begin a conversation.", "title? appID?"),
+    _wolf("PUT renameSession", "rename_session", "Rename a conversation.", "id title", _COUNT),
+    _wolf("POST autoRenameSession", "auto_rename_session", "Have a model name it.", "id", {"title": str}),
+    _wolf("DELETE deleteSession", "delete_session", "Delete a conversation.", "id", _COUNT),
+    _wolf("GET messages", "list_session_messages", "A conversation's messages.", "sessionId page? limit?"),
+    _wolf("GET memories", "list_memories", "What is remembered of you.", "category? page? limit?"),
+    _wolf("POST memory", "create_memory", "Add a memory.", "category content"),
+    _wolf("PUT memory", "update_memory", "Change a memory.", "id category? content?"),
+    _wolf("DELETE memory", "delete_memory", "Forget a memory.", "id", _COUNT),
+)
+_ASKED = {"action": str, "resName": str, "appID?": str, "clientIP?": str, "query?": str}
+_WOLF = (
+    Own("GET /wolf/rbac/access_check", "access_check", "Decide one request.", _ASKED, needs=Tier.APP),
+    Own(
+        "GET /wolf/rbac/user_info",
+        "app_user_info",
+        "You, to an application.",
+        {"appID?": str},
+        needs=Tier.APP,
+    ),
+    Own("GET /wolf/ping", "ping", "The server's time.", {}, {"server": str, "now": str}, Tier.PUBLIC),
+)
+_ACTION = "POST /api/v1/actions/{objectName}/{action}"
+_NATIVE = (
+    Own("POST /api/v1/ai/chat", "chat", "Talk to an agent or a workflow.", Chat),
+    Own("POST /api/v1/ai/assistant/chat", "assistant_chat", "Talk to an app's default agent.", Chat),
+    Own("POST /api/v1/ai/agents/{name}/chat", "agent_chat", "Talk to this agent.", Chat),
+    Own("POST /api/v1/tools/{name}", "call_tool", "Call a tool that a definition declares.", Json),
+    Own(_ACTION, "call_action", "Call an action.", Json),
+    Own(_ACTION + "/{recordId}", "call_record_action", "Call an action on a record.", Json),
+    Own("GET /api/v1/runs/{id}", "get_run", "The trace of a run of yours."),
+    Own("GET /api/v1/discussions/{id}", "get_discussion", "What is remembered of a discussion."),
+    Own(
+        "DELETE /api/v1/discussions/{id}", "delete_discussion", "Forget it.", {}, {"id": str, "deleted": bool}
+    ),
+    Own("GET /healthz", "healthz", "Whether the process lives.", needs=Tier.PUBLIC),
+    Own("GET /readyz", "readyz", "Whether a turn can be served.", needs=Tier.PUBLIC),
+    Own("GET /openapi.json", "get_openapi", "This document.", needs=Tier.PUBLIC),
+)
+_COMPATIBLE = (
+    Own("POST /v1/chat/completions", "openai_chat", "OpenAI's chat completion.", ChatCompletion),
+    Own("POST /v1/completions", "openai_complete", "OpenAI's text completion.", TextCompletion),
+    Own("POST /v1/responses", "openai_respond", "OpenAI's response, never stored.", CreateResponse),
+    Own("POST /v1/embeddings", "openai_embed", "OpenAI's embeddings.", CreateEmbeddings),
+    Own("GET /v1/models", "openai_list_models", "The agents, workflows and embedders that you may use."),
+    Own("GET /v1/models/{name}", "openai_get_model", "One of them."),
+    Own("POST /api/chat", "ollama_chat", "Ollama's chat.", ollama.Chat),
+    Own("POST /api/generate", "ollama_generate", "Ollama's completion.", ollama.Generate),
+    Own("DELETE /api/chat", "ollama_cancel_chat", "Stop a run of yours.", Cancel),
+    Own("DELETE /api/generate", "ollama_cancel_generate", "Stop a run of yours.", Cancel),
+    Own("POST /api/embed", "ollama_embed", "Embed several texts.", EmbedMany),
+    Own("POST /api/embeddings", "ollama_embed_one", "Embed one text.", EmbedOne),
+    Own("POST /api/show", "ollama_show", "Describe a model.", Show),
+    Own("GET /api/tags", "ollama_tags", "The models that you may use."),
+    Own("GET /api/ps", "ollama_loaded", "Loaded models, of which there are none."),
+    Own(
+        "GET /api/version",
+        "ollama_version",
+        "The version of Ollama's API.",
+        {},
+        {"version": str},
+        Tier.PUBLIC,
+    ),
+)
+OWN_ROUTES = (*_WOLF_CHAT, *_WOLF, *_NATIVE, *_COMPATIBLE)
+
+UPLOADS = ("put_document",)  # whose `content` is the request's body
+_EVENTS, _JSON = "text/event-stream", "application/json"
+# By operation, status and media type. A stream's shape is that of one event. None takes JSON away.
+_OTHERS: dict[str, dict[int, dict[str, Shape]]] = {
+    "chat assistant_chat agent_chat": {200: {_EVENTS: Json}},
+    "session_chat attach_session": {200: {_EVENTS: Json, _JSON: None}},
+    "openai_chat openai_complete openai_respond": {200: {_EVENTS: Json}},
+    "ollama_chat ollama_generate": {200: {"application/x-ndjson": Json}},
+    "call_tool call_action call_record_action": {200: {}, 202: {_JSON: {"pendingAction": Json}}},
+    "export_log export_user": {200: {"application/jsonl": Json, _JSON: None}},
+    "get_usage": {200: {"text/csv": str}},
+    "app_logout": {302: {}},
+    "healthz readyz": {200: {"text/plain": str, _JSON: None}},
+}
+OTHER_ANSWERS = {name: answers for names, answers in _OTHERS.items() for name in names.split()}
