@@ -1,9 +1,25 @@
 """Messages as `/api/v1/ai` shows them, in a chat and in a stored conversation alike."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 from deputy.chat import AssistantMessage, ChatMessage, ToolResult, Usage
 from deputy.faults import Json
+from deputy.shapes import Named, Shape, tagged
+
+USAGE = Named("TokenUsage", {"input": int, "output": int, "cost": float | None})
+_CALL = Named(
+    "ToolCall", {"id": str, "type": Literal["function"], "function": {"name": str, "arguments": str}}
+)
+_BY_ROLE: dict[str, Json] = {
+    "user": {},
+    "assistant": {"tool_calls": [_CALL], "model": str | None, "usage": (USAGE, None), "error": str | None},
+    "tool": {"tool_call_id": str, "name": str, "is_error": bool},
+}
+
+
+def message_shape(name: str, **more: Shape) -> Named:
+    return Named(name, tagged("role", _BY_ROLE, content=str, **more))
 
 
 def message_view(message: ChatMessage) -> Json:

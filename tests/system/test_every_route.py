@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from deputy_toolrunner.catalog import build_catalog
 from deputy_toolrunner.operation import OPERATIONS
 from tests.support.definitions import apply
+from tests.support.described import Described
 from tests.support.people import Person, call
 from tests.support.privacy import rows_of, with_new_key
 from tests.support.stack import eventually
@@ -30,13 +31,14 @@ def harm(probe):
     )
 
 
-def send(person, probe, confirms):
+def send(person, probe, confirms, responses):
     if probe.verb != "TOOL":
         is_plain = probe.verb == "GET"
         arguments = {k: v for k, v in probe.arguments.items() if not is_plain or isinstance(v, str | int)}
         response = person.request(
             probe.verb, probe.target, arguments, {"accept": "application/json, text/event-stream"}
         )
+        responses.append(response)
         return response.status_code, f"{response.text} {response.headers}"
     response = say(person, call(probe.target, **probe.arguments) + "@echo")
     text = response.text
@@ -81,8 +83,10 @@ def test_nobody_else_reads_or_changes_anything_by_any_route_or_tool(stack, opera
     before = stored(stack, root.environment)
     model.forget()
 
+    responses = []
+
     def walk(person):
-        return [(probe, *send(person, probe, confirms=person in insiders)) for probe in probes]
+        return [(probe, *send(person, probe, person in insiders, responses)) for probe in probes]
 
     with ThreadPoolExecutor() as pool:
         walks = dict(zip(("stranger", "regular", "admin", "neighbour"), pool.map(walk, others), strict=True))
@@ -111,3 +115,7 @@ def test_nobody_else_reads_or_changes_anything_by_any_route_or_tool(stack, opera
     ended = stored(stack, root.environment)
     changed = {name.partition(".")[2] for (name, id), row in before.items() if ended.get((name, id)) != row}
     assert changed >= {"users", "roles", "files", "plans", "declarations", "conversations", "records"}
+
+    described = Described(stack.url)
+    assert {fault for response in responses for fault in described.faults(response)} == set()
+    assert len(described.checked) > len(described.document["paths"]) * 0.75

@@ -19,6 +19,7 @@ from deputy_gateway.turns import Turns
 from deputy_gateway.web import json_response
 
 A = TypeVar("A")
+DISCUSSION = {**dict.fromkeys(("id", SUMMARY, DOCUMENT, OLD, OLDEST), str), MEMORIES: [str], FACTS: [str]}
 
 
 @dataclass

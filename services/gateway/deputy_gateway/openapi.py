@@ -17,15 +17,19 @@ from deputy.cache import Cache
 from deputy.faults import Json
 from deputy.identity import Tier
 from deputy.messages.toolrunner import GetSignatures, Signature, Signatures
-from deputy.shapes import Schemas
-from deputy_gateway.openai_api.errors import ErrorBody
+from deputy.shapes import Named, Schemas
+from deputy_gateway.openai_api.errors import ERROR
 from deputy_gateway.own_routes import OTHER_ANSWERS, OWN_ROUTES, UPLOADS
-from deputy_gateway.wolf.envelope import Envelope
+from deputy_gateway.wolf.envelope import ENVELOPE
 
 CACHE_SECONDS = 600
 JSON = "application/json"
 _PARAMETER = re.compile(r"\{(\w+)(?::path)?\}")
-_ERRORS = {"Error": ErrorBody, "WolfError": Envelope, "OllamaError": {"error": str}}
+_ERRORS = {
+    "Error": ERROR,
+    "WolfError": Named("WolfError", ENVELOPE | {"resetAt?": str, "data?": Json}),
+    "OllamaError": {"error": str, "resetAt?": str},
+}
 _SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer", "description": "An API key or a login token."},
     "wolf": {"type": "apiKey", "in": "header", "name": "x-rbac-token", "description": "The same."},
@@ -74,12 +78,16 @@ def document(declared: Signatures) -> Json:
         "info": {"title": "Deputy", "version": version("deputy")},
         "security": [{name: []} for name in _SCHEMES],
         "paths": _tidy(dict(sorted(paths.items()))),
-        "components": {"schemas": _tidy(schemas.named), "responses": errors, "securitySchemes": _SCHEMES},
+        "components": {
+            "schemas": _tidy(schemas.named),
+            "responses": _tidy(errors),
+            "securitySchemes": _SCHEMES,
+        },
     }
 
 
 def _tidy(part: Any) -> Any:
-    """Leaving an argument out is not sending null, and code generators take a bare object for an empty one."""
+    """Leaving an argument out is not sending null, and generators take a bare object for an empty one."""
     if not isinstance(part, dict):
         return [*map(_tidy, part)] if isinstance(part, list) else part
     is_bare = part.get("type") == "object" and "properties" not in part
@@ -126,7 +134,7 @@ def _responses(signature: Signature, schemas: Schemas) -> Json:
     path, answers = signature.endpoint.path, signature.answers
     error = "OllamaError" if path.startswith("/api/") and not path.startswith("/api/v1/") else "Error"
     if path.startswith("/wolf/"):
-        error, envelope = "WolfError", schemas.inline(Envelope, "")
+        error, envelope = "WolfError", schemas.of(ENVELOPE)
         answers = envelope | {"properties": envelope["properties"] | {"data": answers}}
     responses: Json = {}
     for status, shapes in OTHER_ANSWERS.get(signature.endpoint.operation, {200: {}}).items():

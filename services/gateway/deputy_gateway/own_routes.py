@@ -9,15 +9,20 @@ from deputy.faults import Json
 from deputy.identity import Tier
 from deputy.messages.collections import Category
 from deputy.messages.toolrunner import Endpoint, Signature
-from deputy.shapes import Schemas, Shape
+from deputy.shapes import COUNT, Schemas, Shape, page
+from deputy_gateway.ai.reply import CHAT_ANSWER, CHAT_EVENT
 from deputy_gateway.ai.request import Chat
+from deputy_gateway.discussions import DISCUSSION
 from deputy_gateway.ollama import request as ollama
 from deputy_gateway.ollama.routes import Cancel, EmbedMany, EmbedOne, Show
 from deputy_gateway.openai_api.chat import ChatCompletion
 from deputy_gateway.openai_api.completions import TextCompletion
 from deputy_gateway.openai_api.responses import CreateResponse
 from deputy_gateway.openai_api.routes import CreateEmbeddings
-from deputy_gateway.wolf.conversations import Arguments
+from deputy_gateway.traces import TRACE
+from deputy_gateway.wolf.conversations import SESSION, SESSION_MESSAGE, Arguments
+from deputy_gateway.wolf.memories import MEMORY
+from deputy_gateway.wolf.stream import WOLF_EVENT
 
 
 @dataclass
@@ -48,21 +53,41 @@ def _wolf(route: str, name: str, description: str, takes: str, answers: Shape = 
     return Own(route.replace(" ", " /wolf/ai-chat/"), name, description, shape, answers)
 
 
-_COUNT = {"count": int}
+_MEMORY = {"memory": MEMORY}
 _WOLF_CHAT = (
     _wolf("POST chat", "session_chat", "Talk to the assistant.", "message sessionId? appID?"),
     _wolf("GET attach", "attach_session", "Follow the turn that is running.", "sessionId"),
-    _wolf("POST stop", "stop_session", "Stop a conversation's running turns.", "sessionId", _COUNT),
-    _wolf("GET sessions", "list_sessions", "Your conversations with the assistant.", "page? limit?"),
-    _wolf("POST createSession", "create_session", "Begin a conversation.", "title? appID?"),
-    _wolf("PUT renameSession", "rename_session", "Rename a conversation.", "id title", _COUNT),
+    _wolf("POST stop", "stop_session", "Stop a conversation's running turns.", "sessionId", COUNT),
+    _wolf(
+        "GET sessions",
+        "list_sessions",
+        "Your conversations with the assistant.",
+        "page? limit?",
+        page(SESSION, "sessions"),
+    ),
+    _wolf(
+        "POST createSession", "create_session", "Begin a conversation.", "title? appID?", {"session": SESSION}
+    ),
+    _wolf("PUT renameSession", "rename_session", "Rename a conversation.", "id title", COUNT),
     _wolf("POST autoRenameSession", "auto_rename_session", "Have a model name it.", "id", {"title": str}),
-    _wolf("DELETE deleteSession", "delete_session", "Delete a conversation.", "id", _COUNT),
-    _wolf("GET messages", "list_session_messages", "A conversation's messages.", "sessionId page? limit?"),
-    _wolf("GET memories", "list_memories", "What is remembered of you.", "category? page? limit?"),
-    _wolf("POST memory", "create_memory", "Add a memory.", "category content"),
-    _wolf("PUT memory", "update_memory", "Change a memory.", "id category? content?"),
-    _wolf("DELETE memory", "delete_memory", "Forget a memory.", "id", _COUNT),
+    _wolf("DELETE deleteSession", "delete_session", "Delete a conversation.", "id", COUNT),
+    _wolf(
+        "GET messages",
+        "list_session_messages",
+        "A conversation's messages.",
+        "sessionId page? limit?",
+        page(SESSION_MESSAGE, "messages"),
+    ),
+    _wolf(
+        "GET memories",
+        "list_memories",
+        "What is remembered of you.",
+        "category? page? limit?",
+        page(MEMORY, "memories"),
+    ),
+    _wolf("POST memory", "create_memory", "Add a memory.", "category content", _MEMORY),
+    _wolf("PUT memory", "update_memory", "Change a memory.", "id category? content?", _MEMORY),
+    _wolf("DELETE memory", "delete_memory", "Forget a memory.", "id", COUNT),
 )
 _ASKED = {"action": str, "resName": str, "appID?": str, "clientIP?": str, "query?": str}
 _WOLF = (
@@ -78,14 +103,26 @@ _WOLF = (
 )
 _ACTION = "POST /api/v1/actions/{objectName}/{action}"
 _NATIVE = (
-    Own("POST /api/v1/ai/chat", "chat", "Talk to an agent or a workflow.", Chat),
-    Own("POST /api/v1/ai/assistant/chat", "assistant_chat", "Talk to an app's default agent.", Chat),
-    Own("POST /api/v1/ai/agents/{name}/chat", "agent_chat", "Talk to this agent.", Chat),
+    Own("POST /api/v1/ai/chat", "chat", "Talk to an agent or a workflow.", Chat, CHAT_ANSWER),
+    Own(
+        "POST /api/v1/ai/assistant/chat",
+        "assistant_chat",
+        "Talk to an app's default agent.",
+        Chat,
+        CHAT_ANSWER,
+    ),
+    Own("POST /api/v1/ai/agents/{name}/chat", "agent_chat", "Talk to this agent.", Chat, CHAT_ANSWER),
     Own("POST /api/v1/tools/{name}", "call_tool", "Call a tool that a definition declares.", Json),
     Own(_ACTION, "call_action", "Call an action.", Json),
     Own(_ACTION + "/{recordId}", "call_record_action", "Call an action on a record.", Json),
-    Own("GET /api/v1/runs/{id}", "get_run", "The trace of a run of yours."),
-    Own("GET /api/v1/discussions/{id}", "get_discussion", "What is remembered of a discussion."),
+    Own("GET /api/v1/runs/{id}", "get_run", "The trace of a run of yours.", {}, TRACE),
+    Own(
+        "GET /api/v1/discussions/{id}",
+        "get_discussion",
+        "What is remembered of a discussion.",
+        {},
+        DISCUSSION,
+    ),
     Own(
         "DELETE /api/v1/discussions/{id}", "delete_discussion", "Forget it.", {}, {"id": str, "deleted": bool}
     ),
@@ -124,11 +161,14 @@ UPLOADS = ("put_document",)  # whose `content` is the request's body
 _EVENTS, _JSON = "text/event-stream", "application/json"
 # By operation, status and media type. A stream's shape is that of one event. None takes JSON away.
 _OTHERS: dict[str, dict[int, dict[str, Shape]]] = {
-    "chat assistant_chat agent_chat": {200: {_EVENTS: Json}},
-    "session_chat attach_session": {200: {_EVENTS: Json, _JSON: None}},
+    "chat assistant_chat agent_chat": {200: {_EVENTS: CHAT_EVENT}},
+    "session_chat attach_session": {200: {_EVENTS: WOLF_EVENT, _JSON: None}},
     "openai_chat openai_complete openai_respond": {200: {_EVENTS: Json}},
     "ollama_chat ollama_generate": {200: {"application/x-ndjson": Json}},
-    "call_tool call_action call_record_action": {200: {}, 202: {_JSON: {"pendingAction": Json}}},
+    "call_tool call_action call_record_action": {
+        200: {},
+        202: {_JSON: {"pendingAction": {"id": str, "summary": [str]}}},
+    },
     "export_log export_user": {200: {"application/jsonl": Json, _JSON: None}},
     "get_usage": {200: {"text/csv": str}},
     "app_logout": {302: {}},

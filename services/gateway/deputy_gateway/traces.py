@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from typing import get_type_hints
 
 import msgspec
 from starlette.requests import Request
@@ -12,12 +13,16 @@ from deputy.chat import Usage
 from deputy.faults import Fault, Json
 from deputy.identity import Scope
 from deputy.messages.memory import GetTrace
-from deputy.messages.runs import Trace
+from deputy.messages.runs import NodeRun, Trace
+from deputy.shapes import Named
 from deputy_gateway.callers import content_secret
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import json_response
 
 SETTLE_SECONDS = 1.5  # a trace is stored in a batch, just after the answer
+_SPENT = {"usage": {"input": int, "output": int, "estimated": bool, "cost": float | None}}
+_NODE = Named("TraceNode", get_type_hints(NodeRun) | _SPENT)
+TRACE = Named("Trace", {"id": str, **get_type_hints(Trace), **_SPENT, "nodes": [_NODE]})
 
 
 class Traces:

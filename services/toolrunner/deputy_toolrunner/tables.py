@@ -2,11 +2,25 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from deputy.faults import Json
 from deputy.identity import Tier
+from deputy.shapes import Named
 
 Identity = tuple[object, ...]
+_NUMBERS = "userID categoryID status authType lastLogin priority accessTokenLifetime refreshTokenLifetime"
+_LISTS = "appIDs roleIDs permIDs redirectUris grants hosts remoteAddrs exprs"
+MatchType = Literal["equal", "suffix", "prefix", "radixtree"]
+Action = Literal["ALL", "GET", "POST", "PUT", "DELETE", "HEAD", "OPTIONS", "PATCH"]
+_TYPES: Json = {  # of the fields that the API shows, if not text
+    **dict.fromkeys((*_NUMBERS.split(), "createTime", "updateTime"), int),
+    **dict.fromkeys(_LISTS.split(), list[str]),
+    "matchType": MatchType,
+    "action": Action,
+    "manager": Literal["super", "admin"],
+    "profile": Json,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +39,12 @@ class Table:
     @cached_property
     def fields(self) -> tuple[str, ...]:
         return (*self.key, *self.required, *self.optional, "createTime", "updateTime")
+
+    @cached_property
+    def shape(self) -> Named:
+        """Of a view."""
+        types = {name: _TYPES.get(name, str) for name in self.fields} | ({"id": int} if self.numbered else {})
+        return Named(self.noun.title(), types | {name: types[name] | None for name in self.optional})
 
     def view(self, row: Json) -> Json:
         return {name: row.get(name) for name in self.fields}

@@ -2,16 +2,43 @@
 
 from starlette.responses import Response
 
-from deputy.chat import AssistantMessage, ToolResult, Usage
+from deputy.chat import AssistantMessage, Stop, ToolResult, Usage
 from deputy.faults import Json
 from deputy.messages.runs import Ended, Ending, Said, Words
-from deputy.views import message_view, usage_view
+from deputy.messages.toolrunner import Plan
+from deputy.shapes import Named, tagged
+from deputy.views import USAGE, message_shape, message_view, usage_view
 from deputy_gateway.following import Accepted, Event, Follower, Restarted
-from deputy_gateway.openai_api.errors import error_body, error_response
+from deputy_gateway.openai_api.errors import ERROR, error_body, error_response
 from deputy_gateway.turns import Rendering
 from deputy_gateway.web import frame, json_response
 
 Step = AssistantMessage | ToolResult
+_MESSAGE = message_shape("Message")
+_ABOUT: Json = {"agent": str, "conversationId": int | None, "runId": str, "turnId": str}
+CHAT_ANSWER = Named(
+    "ChatAnswer",
+    {
+        **_ABOUT,
+        "content": str,
+        "messages": [_MESSAGE],
+        "finishReason": Stop,
+        "usage": USAGE,
+        "pendingAction": Plan | None,
+        "revealAction": str | None,
+    },
+)
+_EVENTS: dict[str, Json] = {
+    "start": _ABOUT,
+    "text": {"delta": str},
+    "reasoning": {"delta": str},
+    "message": {"message": _MESSAGE},
+    "restart": {},
+    "pending_action": {"pendingAction": Plan},
+    "error": ERROR.shape,
+    "done": CHAT_ANSWER.shape,
+}
+CHAT_EVENT = Named("ChatEvent", tagged("type", _EVENTS))
 
 
 class NativeReply(Rendering):

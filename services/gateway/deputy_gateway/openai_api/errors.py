@@ -1,23 +1,13 @@
-from typing import NotRequired, TypedDict
-
 from starlette.responses import Response
 
 from deputy.faults import Json, Problem
+from deputy.shapes import Named
 from deputy_gateway.web import json_response, problem_details, problem_headers
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-
-
-class ErrorDetail(TypedDict):
-    message: str
-    type: str
-    param: str | None
-    code: str
-    resetAt: NotRequired[str]
-
-
-class ErrorBody(TypedDict):
-    error: ErrorDetail
+ERROR = Named(
+    "Error", {"error": {"message": str, "type": str, "param": str | None, "code": str, "resetAt?": str}}
+)
 
 
 def error_body(problem: Problem) -> Json:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from starlette.requests import Request
@@ -16,12 +16,13 @@ from deputy.identity import Caller
 from deputy.messages import memory, runs
 from deputy.messages.base import new_id
 from deputy.sealing import Key
+from deputy.shapes import Named
 from deputy_gateway.operations import no_such_path
 from deputy_gateway.turns import OTHER_AGENT, Turns
 from deputy_gateway.web import client_ip, parse_arguments, read_body, typed
 from deputy_gateway.wolf.envelope import spelling, success
 from deputy_gateway.wolf.memories import Memories
-from deputy_gateway.wolf.messages import token_usage, wolf_message
+from deputy_gateway.wolf.messages import MESSAGE, TOKEN_USAGE, token_usage, wolf_message
 from deputy_gateway.wolf.stream import WolfStream
 
 FIRST_TITLE_LENGTH = 20
@@ -31,6 +32,18 @@ _TAGS = re.compile(r"<(\w+)[^<>]*>.*?</\1>|</?\w+[^<>]*>", re.DOTALL)
 _QUOTES = "\"'`“”‘’「」『』《》 "
 Id = Annotated[int, Meta(ge=0, le=2**53)]
 Short = Annotated[str, Meta(max_length=500)]
+_NUMBERS = dict.fromkeys(("id", "userID", "status", "memoryExtractedAt", "createTime", "updateTime"), int)
+SESSION = Named("Session", {**_NUMBERS, "title": str, "appID": str | None, "running": bool})
+SESSION_MESSAGE = Named(
+    "SessionMessage",
+    {
+        **dict.fromkeys(("id", "sessionID", "createTime"), int),
+        "runID": str,
+        "role": Literal["user", "assistant", "toolResult"],
+        "content": MESSAGE,
+        "tokenUsage": (TOKEN_USAGE, None),
+    },
+)
 
 
 class Arguments(Struct):

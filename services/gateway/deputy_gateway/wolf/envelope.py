@@ -1,12 +1,11 @@
 """Wolf's `{ok, reason, errmsg, data}`, with the statuses and spellings that its clients expect."""
 
 from functools import lru_cache
-from typing import NotRequired, TypedDict
 from urllib.parse import quote
 
 from starlette.responses import Response
 
-from deputy.faults import Problem
+from deputy.faults import Json, Problem
 from deputy.identity import Caller
 from deputy_gateway.web import json_response, problem_details, problem_headers
 
@@ -18,12 +17,7 @@ _STATUSES = {
     (404, "ERR_USER_NOT_FOUND"): 200,
     (405, "ERR_METHOD_INVALID"): 404,
 }
-
-
-class Envelope(TypedDict):
-    ok: bool  # can be false with status 200
-    reason: str
-    errmsg: NotRequired[str]
+ENVELOPE: Json = {"ok": bool, "reason": str, "errmsg?": str}  # `ok` can be false with status 200
 
 
 def envelope(reason: str, data: object, status: int = 200, caller: Caller | None = None) -> Response:

@@ -18,6 +18,19 @@ from deputy.messages.collections import (
 )
 from deputy.messages.memory import GetTitles
 from deputy.sealing import Key
+from deputy.shapes import Named
+
+MEMORY = Named(
+    "Memory",
+    {
+        **dict.fromkeys(("id", "userID", "status", "createTime", "updateTime"), int),
+        "sessionID": int | None,
+        "sessionTitle?": str,
+        "category": Category,
+        "content": str,
+        "source": str,
+    },
+)
 
 
 @dataclass

@@ -1,11 +1,31 @@
 """Messages in Wolf's shape, for its stream and its history alike. Reasoning is left out."""
 
+from typing import Any, Literal
+
 import msgspec
 
 from deputy.chat import AssistantMessage, ChatMessage, ToolCall, Usage, UserMessage
 from deputy.faults import Json
+from deputy.shapes import Named, tagged
 
 _STOP_REASONS = {"tool_calls": "toolUse", "content_filter": "error"}
+_TEXT = Named("WolfText", {"type": Literal["text"], "text": str})
+CALL = Named("WolfToolCall", {"type": Literal["toolCall"], "id": str, "name": str, "arguments": Any})
+TOKEN_USAGE = Named("WolfTokenUsage", {"input": int, "output": int, "cost": float})
+_COUNTS = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite", "totalTokens"), int)
+_BY_ROLE: dict[str, Json] = {
+    "user": {},
+    "assistant": {
+        "content": [(_TEXT, CALL)],
+        "provider": str,
+        "model": str,
+        "stopReason": str,
+        "usage": {**_COUNTS, "cost": {"total": float}},
+        "errorMessage?": str,
+    },
+    "toolResult": {"toolCallId": str, "toolName": str, "details": Any, "isError": bool},
+}
+MESSAGE = Named("WolfMessage", tagged("role", _BY_ROLE, content=[_TEXT], timestamp=int))
 
 
 def wolf_message(message: ChatMessage, at: float) -> Json:

@@ -1,6 +1,7 @@
 """A run's events as the stream that Wolf's console reads."""
 
 import time
+from typing import Any
 
 import msgspec
 from starlette.responses import Response
@@ -8,12 +9,34 @@ from starlette.responses import Response
 from deputy.chat import AssistantMessage, ChatMessage, ToolCall, ToolResult, UserMessage
 from deputy.faults import Json
 from deputy.messages.runs import Asked, Ended, Ending, Said, Words
+from deputy.messages.toolrunner import Plan
+from deputy.shapes import Named, tagged
 from deputy_gateway.following import Accepted, Event, Restarted
 from deputy_gateway.turns import Rendering
 from deputy_gateway.web import frame
-from deputy_gateway.wolf.messages import token_usage, wolf_call, wolf_message
+from deputy_gateway.wolf.messages import CALL, MESSAGE, TOKEN_USAGE, token_usage, wolf_call, wolf_message
 
 _UNFINISHED = {"role": "assistant", "content": []}
+_UPDATES: dict[str, Json] = {
+    "text_start": {},
+    "text_delta": {"delta": str},
+    "text_end": {"content": str},
+    "toolcall_start": {},
+    "toolcall_delta": {"delta": str},
+    "toolcall_end": {"toolCall": CALL},
+}
+_EVENTS: dict[str, Json] = {
+    "session_created": {"sessionId": int},
+    "agent_start": {},
+    "message_start": {"message": MESSAGE},
+    "message_update": {"message": Json, "event": tagged("type", _UPDATES, contentIndex=int)},
+    "message_end": {"message": MESSAGE},
+    "tool_execution_start": {"toolCallId": str, "toolName": str, "args": Any},
+    "tool_execution_end": {"toolCallId": str, "toolName": str, "isError": bool},
+    "error": {"error": str},
+    "done": {"tokenUsage": TOKEN_USAGE, "pendingAction?": Plan, "revealAction?": str},
+}
+WOLF_EVENT = Named("WolfChatEvent", tagged("type", _EVENTS))
 
 
 class WolfStream(Rendering):

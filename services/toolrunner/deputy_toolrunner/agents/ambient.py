@@ -8,6 +8,7 @@ from deputy.faults import Fault, Json
 from deputy.identity import Caller, Tier
 from deputy.messages.agents import ChooseAgent, Chosen, GetKit, Tool
 from deputy.messages.runs import ASSISTANT
+from deputy.shapes import Named, page
 from deputy.workflows.library import Library
 from deputy_toolrunner.agents.kits import active_skills, agent_named, agents_in, get_kit, refusal
 from deputy_toolrunner.agents.toolbox import toolbox_of
@@ -19,6 +20,12 @@ from deputy_toolrunner.operation import Context, operation
 from deputy_toolrunner.rights import Rights, rights_of
 
 PATH = "/api/v1/ai"
+_ABOUT: Json = {"name": str, "label": str, "description": str}
+_AGENT = Named("Agent", _ABOUT | {"role": str, "avatar": str | None})
+_SKILL = Named("Skill", _ABOUT | {"triggerPhrases": [str]})
+_APP = Named("App", _ABOUT | {"defaultAgent": str | None, "objects": [str], "isDefault": bool})
+_TOOL = Named("Tool", {"name": str, "description": str, "parameters": Json, "readOnly": bool})
+_ASSISTANT = {"agent": _AGENT, "skills": [_SKILL], "context": Json}
 
 
 class Place(Arguments):
@@ -54,7 +61,7 @@ def choose(
     return agent, app.name if app else app_name
 
 
-@operation(f"GET {PATH}/agents", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}/agents", Tier.REGULAR, logged=False, answers=page(_AGENT))
 async def list_agents(_: Arguments, context: Context) -> Json:
     """List the agents that the caller can chat with."""
     rights, agents = await context.rights(), agents_in(await library_of(context.ledger, context.caller))
@@ -62,28 +69,28 @@ async def list_agents(_: Arguments, context: Context) -> Json:
     return _listed([*map(_agent_view, sorted(reachable, key=lambda agent: agent.name))])
 
 
-@operation(f"GET {PATH}/apps", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}/apps", Tier.REGULAR, logged=False, answers=page(_APP))
 async def list_apps(_: Arguments, context: Context) -> Json:
     """List the apps that the caller can use."""
     apps = _apps(await library_of(context.ledger, context.caller), await context.rights())
     return _listed([app.model_dump(exclude={"active", "requiredPermissions"}) for app in apps])
 
 
-@operation(f"GET {PATH}/assistant", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}/assistant", Tier.REGULAR, logged=False, answers=_ASSISTANT)
 async def get_assistant(args: Place, context: Context) -> Json:
     """Show the agent that would answer in a context, and its active skills."""
     agent, skills, place = await _resolve(args, context)
     return {"agent": _agent_view(agent), "skills": [*map(_skill_view, skills)], "context": place}
 
 
-@operation(f"GET {PATH}/assistant/skills", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}/assistant/skills", Tier.REGULAR, logged=False, answers=page(_SKILL))
 async def list_assistant_skills(args: Place, context: Context) -> Json:
     """List the skills that are active in a context, with their trigger phrases."""
     _, skills, _ = await _resolve(args, context)
     return _listed([*map(_skill_view, skills)])
 
 
-@operation(f"GET {PATH}/tools", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}/tools", Tier.REGULAR, logged=False, answers=page(_TOOL))
 async def list_tools(args: Place, context: Context) -> Json:
     """List the tools that the caller may use, or with an agent or a context, those that a turn would get."""
     caller, rights = context.caller, await context.rights()
@@ -112,11 +119,11 @@ def _apps(library: Library, rights: Rights) -> list[App]:
 
 
 def _agent_view(agent: Agent) -> Json:
-    return agent.model_dump(include={"name", "label", "description", "role", "avatar"})
+    return agent.model_dump(include={*_AGENT.shape})
 
 
 def _skill_view(skill: Skill) -> Json:
-    return skill.model_dump(include={"name", "label", "description", "triggerPhrases"})
+    return skill.model_dump(include={*_SKILL.shape})
 
 
 def _tool_view(tool: Tool) -> Json:

@@ -4,7 +4,7 @@ They are not directory rows, so that undo cannot bring a revoked one back.
 """
 
 import time
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
@@ -12,6 +12,7 @@ from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Scope, Tier
 from deputy.messages.memory import GetConversation
 from deputy.sealing import Key
+from deputy.shapes import Named, page
 from deputy.views import iso
 from deputy_toolrunner.arguments import Arguments, ByName, Name, Number
 from deputy_toolrunner.keystore import owned_by
@@ -22,6 +23,17 @@ from deputy_toolrunner.tables import USERS
 
 PATH = "/api/v1/ai/conversation-grants"
 MAX_DAYS = 30
+_GRANT = Named(
+    "ConversationGrant",
+    {
+        **dict.fromkeys(("id", "reason", "valid_from", "valid_until"), str),
+        "status": Literal["active", "expired", "revoked"],
+        "granted_by": int,
+        "granted_to": int,
+        "conversation_id": int | None,
+        "revoked_at": str | None,
+    },
+)
 
 
 class CreateGrant(Arguments):
@@ -36,7 +48,7 @@ class ListGrants(Paging):
     limit: Annotated[Number, Field(ge=1, le=500)] = 50
 
 
-@operation(f"POST {PATH}", Tier.REGULAR, Effect.WRITE)
+@operation(f"POST {PATH}", Tier.REGULAR, Effect.WRITE, answers=_GRANT)
 async def create_conversation_grant(args: CreateGrant, context: Context) -> Json:
     """Let someone read one of the caller's conversations, or all of them, for up to 30 days."""
     caller, ledger, now = context.caller, context.ledger, int(time.time())
@@ -62,7 +74,7 @@ async def create_conversation_grant(args: CreateGrant, context: Context) -> Json
     return grant_view(grant, key)
 
 
-@operation(f"GET {PATH}", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}", Tier.REGULAR, logged=False, answers=page(_GRANT))
 async def list_conversation_grants(args: ListGrants, context: Context) -> Json:
     """List the grants that the caller gave or received, newest first."""
     caller, ledger = context.caller, context.ledger
@@ -73,7 +85,7 @@ async def list_conversation_grants(args: ListGrants, context: Context) -> Json:
     return {"items": items, "total": await stored.count_documents(where)}
 
 
-@operation(f"DELETE {PATH}/{{id}}", Tier.REGULAR, Effect.WRITE)
+@operation(f"DELETE {PATH}/{{id}}", Tier.REGULAR, Effect.WRITE, answers=_GRANT)
 async def revoke_conversation_grant(args: ByName, context: Context) -> Json:
     """End a grant that the caller gave."""
     grant = await context.ledger.database.conversation_grants.find_one_and_update(

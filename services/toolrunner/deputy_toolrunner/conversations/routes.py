@@ -11,7 +11,8 @@ from deputy.identity import Scope, Tier
 from deputy.messages import memory
 from deputy.messages.runs import StopRun
 from deputy.sealing import Key
-from deputy.views import iso, message_view
+from deputy.shapes import Named, page
+from deputy.views import iso, message_shape, message_view
 from deputy_toolrunner.agents.ambient import choose
 from deputy_toolrunner.arguments import Arguments, ByNumber, Line, Name, Number
 from deputy_toolrunner.conversations.access import PATH, open_conversation, open_listing
@@ -20,6 +21,12 @@ from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import Paging
 
 MAX_METADATA_BYTES = 16 << 10
+_TEXTS = dict.fromkeys(("title", "agent_id", "created_at", "updated_at"), str)
+_CONVERSATION = Named(
+    "Conversation", {"id": int, **_TEXTS, "user_id": int, "metadata": Json, "running": bool}
+)
+_MESSAGE = message_shape("StoredMessage", id=int, turn_id=str, run_id=str, created_at=str)
+_OPENED = _CONVERSATION.shape | {"messages": [_MESSAGE], "message_count": int}
 
 
 def _small(metadata: Json) -> Json:
@@ -61,7 +68,7 @@ class AddMessage(ByNumber):
     content: Annotated[str, Field(min_length=1, max_length=1_000_000)]
 
 
-@operation(f"POST {PATH}", Tier.REGULAR, Effect.OWN, logged=False)
+@operation(f"POST {PATH}", Tier.REGULAR, Effect.OWN, logged=False, answers=_CONVERSATION)
 async def create_conversation(args: CreateConversation, context: Context) -> Json:
     """Start a conversation with an agent."""
     caller, ledger, key = context.caller, context.ledger, await _own_key(context)
@@ -72,7 +79,7 @@ async def create_conversation(args: CreateConversation, context: Context) -> Jso
     return _view(await ledger.bus.ask(opening), key)
 
 
-@operation(f"GET {PATH}", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}", Tier.REGULAR, logged=False, answers=page(_CONVERSATION))
 async def list_conversations(args: ListConversations, context: Context) -> Json:
     """List the caller's conversations, or those of another user that they may read, latest first."""
     owner = Scope(context.caller.environment, context.caller.user if args.userId is None else args.userId)
@@ -84,7 +91,7 @@ async def list_conversations(args: ListConversations, context: Context) -> Json:
     return {"items": items, "total": total}
 
 
-@operation(f"GET {PATH}/{{id}}", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}/{{id}}", Tier.REGULAR, logged=False, answers=_OPENED)
 async def get_conversation(args: ReadConversation, context: Context) -> Json:
     """Show a conversation, with a page of its messages."""
     conversation, owner = await open_conversation(args.id, context)
@@ -93,14 +100,14 @@ async def get_conversation(args: ReadConversation, context: Context) -> Json:
     return shown | {"messages": page["items"], "message_count": page["total"]}
 
 
-@operation(f"GET {PATH}/{{id}}/messages", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}/{{id}}/messages", Tier.REGULAR, logged=False, answers=page(_MESSAGE))
 async def list_conversation_messages(args: ReadConversation, context: Context) -> Json:
     """List a conversation's messages, oldest first."""
     _, owner = await open_conversation(args.id, context)
     return await _messages(args, owner, context)
 
 
-@operation(f"PATCH {PATH}/{{id}}", Tier.REGULAR, Effect.OWN, logged=False)
+@operation(f"PATCH {PATH}/{{id}}", Tier.REGULAR, Effect.OWN, logged=False, answers=_CONVERSATION)
 async def update_conversation(args: UpdateConversation, context: Context) -> Json:
     """Replace the title or the metadata of one of the caller's conversations."""
     key = await _own_key(context)
@@ -110,7 +117,7 @@ async def update_conversation(args: UpdateConversation, context: Context) -> Jso
     return _view(await context.ledger.bus.ask(change), key)
 
 
-@operation(f"DELETE {PATH}/{{id}}", Tier.REGULAR, Effect.OWN)
+@operation(f"DELETE {PATH}/{{id}}", Tier.REGULAR, Effect.OWN, answers={"id": int})
 async def delete_conversation(args: ByNumber, context: Context) -> Json:
     """Delete one of the caller's conversations, and stop its turns."""
     bus, scope = context.ledger.bus, context.caller.scope
@@ -120,7 +127,7 @@ async def delete_conversation(args: ByNumber, context: Context) -> Json:
     return {"id": args.id}
 
 
-@operation(f"POST {PATH}/{{id}}/messages", Tier.REGULAR, Effect.OWN, logged=False)
+@operation(f"POST {PATH}/{{id}}/messages", Tier.REGULAR, Effect.OWN, logged=False, answers=_MESSAGE)
 async def add_conversation_message(args: AddMessage, context: Context) -> Json:
     """Add a message to one of the caller's conversations. No agent answers it."""
     key = await _own_key(context)

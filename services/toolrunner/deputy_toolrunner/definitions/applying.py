@@ -29,6 +29,7 @@ from deputy_toolrunner.tables import DECLARATIONS
 
 MAX_LINES = 500
 _INERT = (".md", ".txt")  # notes at the top of a folder, which nothing reads
+_APPLIED = {"id": str | None, "digest": str, "changes": [str]}
 
 
 class Definitions(Arguments):
@@ -43,7 +44,14 @@ class Rehearsed(Exception):
         self.result = result
 
 
-@operation("PUT /api/v1/definitions", Tier.REGULAR, Effect.OWN, hides=("files",), permissions=(AUTHOR,))
+@operation(
+    "PUT /api/v1/definitions",
+    Tier.REGULAR,
+    Effect.OWN,
+    hides=("files",),
+    permissions=(AUTHOR,),
+    answers=_APPLIED,
+)
 async def apply_definitions(args: Definitions, context: Context) -> Json:
     """Replace the definitions folder, given as base64 by path, and say what that changes."""
     caller, by_operator = context.caller, rows.is_operator(context.caller)

@@ -11,6 +11,7 @@ from deputy.agents.fitting import misfits
 from deputy.agents.kinds import ACTIONS, KINDS, declared, read_declaration
 from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Tier
+from deputy.shapes import COUNT, Named, Shape, page
 from deputy.workflows.check import errors_in
 from deputy.workflows.findings import Invalid
 from deputy_toolrunner.arguments import Arguments, Name
@@ -30,14 +31,19 @@ AField = Annotated[
     Json, Field(description="name, type, and perhaps label, required, options, defaultValue, reference")
 ]
 _FOR_BUILDERS: Json = {"tool": True, "skill": "building", "permissions": (AUTHOR,)}
+_ABOUT: Json = {"kind": Kind, "name": str, "version": int, "file": str | None}
+_EFFECTS: Json = {"effects?": [str], "changeID?": str}
+_LISTED = page(Named("ListedDefinition", _ABOUT | {"label": str}))
+_ONE = Named("Definition", _ABOUT | {"definition": Json})
+_SAVED = Named("SavedDefinition", _ONE.shape | _EFFECTS)
 
 
-def reading(route: str) -> Callable[[Handler], Handler]:
-    return operation(route, Tier.REGULAR, logged=False, **_FOR_BUILDERS)
+def reading(route: str, answers: Shape) -> Callable[[Handler], Handler]:
+    return operation(route, Tier.REGULAR, logged=False, answers=answers, **_FOR_BUILDERS)
 
 
-def writing(route: str) -> Callable[[Handler], Handler]:
-    return operation(route, Tier.REGULAR, Effect.WRITE, needs_approver=True, **_FOR_BUILDERS)
+def writing(route: str, answers: Shape = _SAVED) -> Callable[[Handler], Handler]:
+    return operation(route, Tier.REGULAR, Effect.WRITE, needs_approver=True, answers=answers, **_FOR_BUILDERS)
 
 
 class Listing(Arguments):
@@ -49,7 +55,7 @@ class Describing(Arguments):
     name: Name | None = None
 
 
-class Named(Arguments):
+class OfKind(Arguments):
     kind: Kind
     name: Name
 
@@ -59,7 +65,7 @@ class Creating(Arguments):
     definition: Definition
 
 
-class Updating(Named):
+class Updating(OfKind):
     definition: Definition
 
 
@@ -85,7 +91,7 @@ class FieldChanges(OfField):
     changes: AField
 
 
-@reading(f"GET {PATH}")
+@reading(f"GET {PATH}", answers=_LISTED)
 async def list_metadata(args: Listing, context: Context) -> Json:
     """List the objects, actions, queries, flows, skills, agents and apps that are defined."""
     where = {"id": {"$regex": f"^{args.kind}/"}} if args.kind else {}
@@ -94,7 +100,7 @@ async def list_metadata(args: Listing, context: Context) -> Json:
     return {"items": items, "total": len(items)}
 
 
-@reading(f"GET {PATH}/{{kind}}")
+@reading(f"GET {PATH}/{{kind}}", answers=(_ONE, {"schemas": [Json]}))
 async def describe_metadata(args: Describing, context: Context) -> Json:
     """Show one definition by its name, or with no name, the JSON Schema that its kind must follow."""
     if args.name:
@@ -117,21 +123,21 @@ async def update_metadata(args: Updating, context: Context) -> Json:
     return await _edit(context, args.kind, args.name, lambda body: _merged(body, args.definition))
 
 
-@writing(f"DELETE {PATH}/{{kind}}/{{name}}")
-async def delete_metadata(args: Named, context: Context) -> Json:
+@writing(f"DELETE {PATH}/{{kind}}/{{name}}", answers=_EFFECTS | COUNT)
+async def delete_metadata(args: OfKind, context: Context) -> Json:
     """Delete a definition. An object's records are kept, out of sight."""
     change = Change(DECLARATIONS, await _existing(context, args.kind, args.name), None)
     await context.directory.apply(DECLARATIONS, [change])
     return {"count": 1} | await _effects(change, context)
 
 
-@reading("GET /api/v1/objects")
+@reading("GET /api/v1/objects", answers=_LISTED)
 async def list_objects(_: Arguments, context: Context) -> Json:
     """List the objects."""
     return await list_metadata(Listing(kind="object"), context)
 
 
-@reading("GET /api/v1/objects/{objectName}")
+@reading("GET /api/v1/objects/{objectName}", answers=_ONE)
 async def describe_object(args: OfObject, context: Context) -> Json:
     """Show an object's fields."""
     return _view(await _existing(context, "object", args.objectName))

@@ -6,6 +6,7 @@ from pydantic import Base64Bytes
 
 from deputy.faults import Fault, Json
 from deputy.identity import Tier
+from deputy.shapes import page
 from deputy.workflows.nodes.files import SaveMode
 from deputy.workflows.paths import MAX_FILE_BYTES, Place, as_text, bad_file
 from deputy_toolrunner.arguments import Arguments
@@ -42,14 +43,14 @@ class SaveFile(Written):
     find: str = ""
 
 
-@operation("GET /api/v1/files", Tier.REGULAR)
+@operation("GET /api/v1/files", Tier.REGULAR, answers=page({"path": str, "size": int, "updateTime": int}))
 async def list_files(_: Arguments, context: Context) -> Json:
     """List the caller's files."""
     files = await (await Files.of(context)).listing()
     return {"items": files, "total": len(files)}
 
 
-@operation("GET /api/v1/files/{path:path}", Tier.REGULAR)
+@operation("GET /api/v1/files/{path:path}", Tier.REGULAR, answers={"path": str, "content": str})
 async def get_file(args: ByPath, context: Context) -> Json:
     """Get one of the caller's files, as base64."""
     path = Place.of(args.path).path
@@ -58,7 +59,13 @@ async def get_file(args: ByPath, context: Context) -> Json:
     return {"path": path, "content": base64.b64encode(data).decode()}
 
 
-@operation("PUT /api/v1/files/{path:path}", Tier.REGULAR, Effect.OWN, hides=("content",))
+@operation(
+    "PUT /api/v1/files/{path:path}",
+    Tier.REGULAR,
+    Effect.OWN,
+    hides=("content",),
+    answers={"path": str, "size": int},
+)
 async def put_file(args: PutFile, context: Context) -> Json:
     """Create or replace one of the caller's files, given as base64."""
     path = Place.of(args.path).path
@@ -70,7 +77,7 @@ async def put_file(args: PutFile, context: Context) -> Json:
     return await (await Files.of(context)).change(args, put)
 
 
-@operation("DELETE /api/v1/files/{path:path}", Tier.REGULAR, Effect.OWN)
+@operation("DELETE /api/v1/files/{path:path}", Tier.REGULAR, Effect.OWN, answers={"path": str})
 async def delete_file(args: ByPath, context: Context) -> Json:
     """Delete one of the caller's files."""
     path = Place.of(args.path).path

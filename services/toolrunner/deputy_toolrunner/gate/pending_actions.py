@@ -1,7 +1,7 @@
 """Plans over HTTP. To someone who may not see one, it does not exist."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from pydantic import Field, SecretStr
@@ -9,16 +9,34 @@ from pydantic import Field, SecretStr
 from deputy.faults import ERASED, Fault, Json
 from deputy.identity import Scope, Tier
 from deputy.messages.toolrunner import PlanStatus
+from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import Arguments, ByName, Name, Number, Prose
 from deputy_toolrunner.executor import stored_secrets
 from deputy_toolrunner.gate.approvers import visible_to
 from deputy_toolrunner.gate.carrying_out import carry_out
 from deputy_toolrunner.gate.deciding import Decider, plan_changed
 from deputy_toolrunner.gate.plan import StoredPlan, find_plan, iso, no_such_plan
+from deputy_toolrunner.gate.preview import PREVIEW
 from deputy_toolrunner.operation import Context, Effect, operation
 
 PATH = "/api/v1/ai/pending-actions"
 WAIT_SECONDS = 10  # for outside calls, after which a plan is shown as approved and goes on
+_CALL: Json = {"id": str, "tool_name": str, "tool_input": Any}
+_PLAN = Named(
+    "PendingAction",
+    {
+        **dict.fromkeys(("id", "tool_name", "proposed_by", "proposed_at", "expires_at"), str),
+        **dict.fromkeys(("code", "error", "rejection_reason", "decided_by", "decided_at"), str | None),
+        "status": PlanStatus,
+        "needs_approver": bool,
+        "conversation_id": int | None,
+        "tool_input": Any,
+        "calls": [Named("PlannedCall", _CALL)],
+        "preview": PREVIEW,
+        "result": list[Any] | None,
+    },
+)
+_REVEALED = {"items": [Named("RevealedPassword", _CALL | {"password": str})]}
 
 
 class ListPlans(Arguments):
@@ -36,7 +54,7 @@ class Reject(ByName):
     reason: Prose | None = None
 
 
-@operation(f"GET {PATH}", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}", Tier.REGULAR, logged=False, answers=page(_PLAN))
 async def list_pending_actions(args: ListPlans, context: Context) -> Json:
     """List the plans that the caller may see, newest first."""
     caller, plans = context.caller, context.ledger.database.plans
@@ -60,13 +78,13 @@ async def list_pending_actions(args: ListPlans, context: Context) -> Json:
     return {"items": items, "total": await plans.count_documents(where)}
 
 
-@operation(f"GET {PATH}/{{id}}", Tier.REGULAR, logged=False)
+@operation(f"GET {PATH}/{{id}}", Tier.REGULAR, logged=False, answers=_PLAN)
 async def get_pending_action(args: ByName, context: Context) -> Json:
     """Show one plan and its preview."""
     return view_of(await _plan(args.id, visible_to(await context.rights()), context), context.caller.user)
 
 
-@operation(f"POST {PATH}/{{id}}/approve", Tier.REGULAR, Effect.OWN)
+@operation(f"POST {PATH}/{{id}}/approve", Tier.REGULAR, Effect.OWN, answers=_PLAN)
 async def approve_pending_action(args: Approve, context: Context) -> Json:
     """Carry out a plan. Its writes are made whole or not at all."""
     by_code = {"user": context.caller.user, "code": args.code.upper()} if args.code else {}
@@ -77,13 +95,13 @@ async def approve_pending_action(args: Approve, context: Context) -> Json:
     return view_of(await carry_out(context.ledger, plan, seconds), context.caller.user)
 
 
-@operation(f"POST {PATH}/{{id}}/reject", Tier.REGULAR, Effect.OWN)
+@operation(f"POST {PATH}/{{id}}/reject", Tier.REGULAR, Effect.OWN, answers=_PLAN)
 async def reject_pending_action(args: Reject, context: Context) -> Json:
     """Turn a plan down. The model is told the reason."""
     return view_of(await _decider(context).reject({"id": args.id}, args.reason), context.caller.user)
 
 
-@operation(f"POST {PATH}/{{id}}/reveal", Tier.REGULAR, Effect.WRITE)
+@operation(f"POST {PATH}/{{id}}/reveal", Tier.REGULAR, Effect.WRITE, answers=_REVEALED)
 async def reveal_pending_action(args: ByName, context: Context) -> Json:
     """Show the passwords that an executed plan made. This works once."""
     items = []

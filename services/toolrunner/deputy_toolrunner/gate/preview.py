@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from itertools import groupby
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from deputy.faults import Json
 from deputy.redaction import MASK, redact
+from deputy.shapes import Named
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.rbac.holdings import Shift, shifts
 from deputy_toolrunner.tables import (
@@ -32,6 +34,25 @@ _NAMING_FIELDS = {"id", "appID", "userID", "priority", "authType"}
 
 Describe = Callable[[Change, Directory], Awaitable[list[str]]]
 _DESCRIBERS: dict[Table, Describe] = {}
+_SIDE = Json | None
+_ROW = {
+    "action": Literal["create", "change", "delete"],
+    "table": str,
+    "key": Json,
+    "before": _SIDE,
+    "after": _SIDE,
+}
+_SHIFT = {"appID": str, "permID": str, "gain": [str], "lose": [str], "gainTotal": int, "loseTotal": int}
+PREVIEW = Named(
+    "Preview",
+    {
+        "summary": [str],
+        "changes": [Named("RowChange", _ROW)],
+        "total": int,
+        "access": [Named("AccessShift", _SHIFT)],
+        "digest": str,
+    },
+)
 
 
 def describes(table: Table) -> Callable[[Describe], Describe]:

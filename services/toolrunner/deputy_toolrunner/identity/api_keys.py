@@ -6,12 +6,17 @@ from pydantic import Field, SecretStr
 from deputy.faults import Fault, Json
 from deputy.identity import Credential, Scope, Tier
 from deputy.sealing import signing_secret
+from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import Arguments, ByName, Name, Number
 from deputy_toolrunner.identity.credentials import issue
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.tables import CREDENTIALS
 
 TEN_YEARS = 3650 * 24 * 3600
+_KEY = Named(
+    "ApiKey", {"id": str, "name": str, "createTime": int, "expiresAt": int | None, "delegates": bool}
+)
+_NEW_KEY = Named("NewApiKey", _KEY.shape | {"key": str, "signingSecret?": str})
 
 
 class CreateKey(Arguments):
@@ -20,7 +25,7 @@ class CreateKey(Arguments):
     delegates: bool = False
 
 
-@operation("POST /api/v1/keys", Tier.REGULAR, Effect.WRITE)
+@operation("POST /api/v1/keys", Tier.REGULAR, Effect.WRITE, answers=_NEW_KEY)
 async def create_key(args: CreateKey, context: Context) -> Json:
     """Make an API key that acts as the caller, or one that `delegates` for a front end. It is shown once."""
     if args.delegates:
@@ -38,14 +43,14 @@ async def create_key(args: CreateKey, context: Context) -> Json:
     return created
 
 
-@operation("GET /api/v1/keys", Tier.REGULAR)
+@operation("GET /api/v1/keys", Tier.REGULAR, answers=page(_KEY))
 async def list_keys(_: Arguments, context: Context) -> Json:
     """List the caller's API keys."""
     rows = await context.directory.find(CREDENTIALS, _own_keys(context), sort=[("id", 1)])
     return {"items": [_view(row) for row in rows], "total": len(rows)}
 
 
-@operation("DELETE /api/v1/keys/{id}", Tier.REGULAR, Effect.WRITE)
+@operation("DELETE /api/v1/keys/{id}", Tier.REGULAR, Effect.WRITE, answers={"id": str})
 async def revoke_key(args: ByName, context: Context) -> Json:
     """Revoke one of the caller's API keys."""
     if not await context.directory.delete(CREDENTIALS, id=args.id, **_own_keys(context)):

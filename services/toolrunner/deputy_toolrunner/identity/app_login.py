@@ -14,6 +14,8 @@ from deputy_toolrunner.identity.throttle import knows_password
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
 
+_SIGNED_IN = {"userInfo": USERS.shape.only("id", "username", "nickname"), "token": str}
+
 
 class AppLogin(Login):
     appid: Name
@@ -25,7 +27,7 @@ class ChangePassword(Arguments):
     newPassword: Password
 
 
-@operation("POST /wolf/rbac/login.rest", Tier.PUBLIC, Effect.OWN)
+@operation("POST /wolf/rbac/login.rest", Tier.PUBLIC, Effect.OWN, answers=_SIGNED_IN)
 async def app_login(args: AppLogin, context: Context) -> Json:
     """Exchange a password for a token for one application."""
     if not await Directory(context.ledger.database, args.environment).first(APPLICATIONS, id=args.appid):

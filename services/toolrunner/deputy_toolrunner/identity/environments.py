@@ -1,7 +1,7 @@
 """Tenants, each with a first user called root."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, SecretStr
 
@@ -11,6 +11,7 @@ from deputy.identity import DEFAULT_ENVIRONMENT, ENVIRONMENT_ID, Caller, Tier
 from deputy.messages.audit import Audited, Log, audited, entry_by
 from deputy.messages.toolrunner import ResetRootPassword
 from deputy.mongo import Database, Session
+from deputy.shapes import Named
 from deputy_toolrunner.arguments import Arguments, Name, Password
 from deputy_toolrunner.definitions.rows import is_operator
 from deputy_toolrunner.directory import Directory
@@ -24,6 +25,11 @@ from deputy_toolrunner.tables import USERS
 
 PATH = "/api/v1/environments"
 EnvironmentId = Annotated[str, Field(pattern=f"^{ENVIRONMENT_ID}$")]
+_STATUS = Literal["active", "deleting", "deleted"]
+_ENVIRONMENT = Named(
+    "Environment",
+    {"id": str, "status": _STATUS, "waitsFor": [str], "createTime": int | None, "deleteTime": int | None},
+)
 
 
 class CreateEnvironment(Arguments):
@@ -43,7 +49,7 @@ def require_operator(caller: Caller) -> None:
         )
 
 
-@operation(f"POST {PATH}", Tier.SUPER, Effect.WRITE)
+@operation(f"POST {PATH}", Tier.SUPER, Effect.WRITE, answers={"id": str})
 async def create_environment(args: CreateEnvironment, context: Context) -> Json:
     """Make a tenant that shares nothing with the others. For super users of the default environment."""
     require_operator(context.caller)
@@ -56,7 +62,7 @@ async def create_environment(args: CreateEnvironment, context: Context) -> Json:
     return {"id": args.id}
 
 
-@operation(f"GET {PATH}", Tier.SUPER, logged=False)
+@operation(f"GET {PATH}", Tier.SUPER, logged=False, answers={"items": [_ENVIRONMENT]})
 async def list_environments(_: Arguments, context: Context) -> Json:
     """List the tenants, deleted ones too. For the operator."""
     require_operator(context.caller)
@@ -65,7 +71,7 @@ async def list_environments(_: Arguments, context: Context) -> Json:
     }
 
 
-@operation(f"DELETE {PATH}/{{id}}", Tier.SUPER, Effect.OWN)
+@operation(f"DELETE {PATH}/{{id}}", Tier.SUPER, Effect.OWN, answers=_ENVIRONMENT)
 async def delete_environment(args: DeleteEnvironment, context: Context) -> Json:
     """Delete a tenant and all that it holds, for good. For the operator. `confirm` is its id again."""
     ledger, caller = context.ledger, context.caller

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from deputy.faults import Json, bad_argument, no_environment
 from deputy.identity import DEFAULT_ENVIRONMENT, EVERYONE, GUESTS, Allowance, Caller, Tier
+from deputy.shapes import Named
 from deputy_toolrunner.arguments import Arguments, Number
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.environments import EnvironmentId, require_operator
@@ -18,6 +19,7 @@ from deputy_toolrunner.tables import USERS
 PATH = "/api/v1/limits"
 _KINDS = ("turnsPerMinute", "tokensPerDay")
 Limit = Annotated[Number, Field(ge=1)]
+_LIMITS = Named("Limits", {"who": str, **dict.fromkeys(_KINDS, int | None)})
 
 
 def _holder(who: str) -> str:
@@ -41,7 +43,7 @@ class SetLimits(Whose):
     tokensPerDay: Limit | None = None
 
 
-@operation(f"GET {PATH}", Tier.SUPER, logged=False)
+@operation(f"GET {PATH}", Tier.SUPER, logged=False, answers={"items": [_LIMITS]})
 async def list_limits(args: Whose, context: Context) -> Json:
     """List an environment's rate limits and token budgets."""
     if not await context.ledger.version(environment := args.target(context.caller)):
@@ -50,7 +52,7 @@ async def list_limits(args: Whose, context: Context) -> Json:
     return {"items": [_view(row) async for row in rows]}
 
 
-@operation(f"PUT {PATH}/{{who}}", Tier.SUPER, Effect.OWN)
+@operation(f"PUT {PATH}/{{who}}", Tier.SUPER, Effect.OWN, answers=_LIMITS)
 async def set_limits(args: SetLimits, context: Context) -> Json:
     """Limit each of the `users`, one by id, all `guests` together, or (the operator) the `environment`."""
     environment, given = args.target(context.caller), args.given("who", "environment")

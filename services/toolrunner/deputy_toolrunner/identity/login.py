@@ -11,8 +11,11 @@ from deputy_toolrunner.identity.credentials import caller_of, issue
 from deputy_toolrunner.identity.throttle import knows_password
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.applications import own_applications
-from deputy_toolrunner.rbac.users import listed
+from deputy_toolrunner.rbac.users import USER, listed
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
+
+_BRIEF = APPLICATIONS.shape.only("id", "name", "description", "createTime")
+_PROFILE: Json = {"userInfo": USER, "applications": [_BRIEF]}
 
 
 class Login(Arguments):
@@ -22,13 +25,13 @@ class Login(Arguments):
     authType: Number = 1
 
 
-@operation("POST /api/v1/auth/login", Tier.PUBLIC, Effect.OWN)
+@operation("POST /api/v1/auth/login", Tier.PUBLIC, Effect.OWN, answers={"token": str})
 async def login(args: Login, context: Context) -> Json:
     """Exchange any enabled user's password for a token that lasts 30 days."""
     return {"token": await start_session(await check_password(args, context), context)}
 
 
-@operation("POST /wolf/user/login", Tier.PUBLIC, Effect.OWN)
+@operation("POST /wolf/user/login", Tier.PUBLIC, Effect.OWN, answers=_PROFILE | {"token": str})
 async def console_login(args: Login, context: Context) -> Json:
     """Sign in an admin or a super user."""
     user = await check_password(args, context)
@@ -51,7 +54,7 @@ async def logout(_: Arguments, context: Context) -> Json:
     return {}
 
 
-@operation("GET /wolf/user/info", Tier.REGULAR, logged=False)
+@operation("GET /wolf/user/info", Tier.REGULAR, logged=False, answers=_PROFILE)
 async def who_am_i(_: Arguments, context: Context) -> Json:
     """Describe the caller and their applications."""
     return await _profile(await context.directory.first(USERS, id=context.caller.user) or {}, context)
@@ -89,8 +92,7 @@ async def _profile(user: Json, context: Context) -> Json:
     applications = await context.directory.find(
         APPLICATIONS, own_applications(context.caller), sort=[("id", 1)]
     )
-    brief = ("id", "name", "description", "createTime")
     return {
         "userInfo": listed(user),
-        "applications": [{name: app[name] for name in brief} for app in applications],
+        "applications": [{name: app[name] for name in _BRIEF} for app in applications],
     }

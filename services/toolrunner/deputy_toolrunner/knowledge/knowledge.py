@@ -10,6 +10,7 @@ from deputy.agents.personas import Agent
 from deputy.faults import Fault, Json, Unavailable, bad_argument
 from deputy.identity import Tier
 from deputy.messages import knowledge as asked
+from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import Arguments, Line, Name, Names, Number, RestOnly, from_commas
 from deputy_toolrunner.definitions.store import library_of
 from deputy_toolrunner.knowledge.reading import read
@@ -21,6 +22,15 @@ EVERYONE = "*"
 WRITE_SECONDS = 30
 _INDEX = "/api/v1/knowledge/{index}"
 _DOCUMENT = f"{_INDEX}/documents/{{name:path}}"
+Mode = Literal["hybrid", "keyword", "semantic"]
+_LABELS: Json = {"name": str, "topics": [str], "access?": list[str] | None}
+_AN_INDEX = Named("KnowledgeIndex", _LABELS | {"description": str})
+_A_DOCUMENT = Named(
+    "KnowledgeDocument", _LABELS | dict.fromkeys(("size", "updateTime", "passages", "embedded"), int)
+)
+_DOCUMENTS = page(_A_DOCUMENT) | {"embeddingModel": str | None}
+_STORED = _A_DOCUMENT.shape | {"pagesWithoutText": [int]}
+_HITS = {"hits": [Named("KnowledgeHit", asked.Found)], "mode": Mode}
 
 
 def _folded(text: str) -> str:
@@ -94,31 +104,31 @@ class Query(Arguments):
     sourceIds: Annotated[Topics, Field(description="Index names. Default: all")] = []
     topK: Number = 5
     topics: Annotated[Topics, Field(description="To favour")] = []
-    mode: Annotated[Literal["hybrid", "keyword", "semantic"], RestOnly] = "hybrid"
+    mode: Annotated[Mode, RestOnly] = "hybrid"
 
 
-@operation("GET /api/v1/knowledge", Tier.REGULAR)
+@operation("GET /api/v1/knowledge", Tier.REGULAR, answers=page(_AN_INDEX))
 async def list_indexes(_: Arguments, context: Context) -> Json:
     """List the indexes that the caller may read."""
     question = asked.ListIndexes(context.caller.environment, await holds_of(context))
     return _listing(await context.ledger.bus.ask(question), context)
 
 
-@operation(f"PUT {_INDEX}", Tier.SUPER, Effect.OWN)
+@operation(f"PUT {_INDEX}", Tier.SUPER, Effect.OWN, answers=_AN_INDEX)
 async def put_index(args: PutIndex, context: Context) -> Json:
     """Create an index, or change its labels."""
     question = asked.PutIndex(context.caller.environment, context.id, args.index, args.change)
     return msgspec.structs.asdict(await context.ledger.bus.ask(question))
 
 
-@operation(f"DELETE {_INDEX}", Tier.SUPER, Effect.OWN)
+@operation(f"DELETE {_INDEX}", Tier.SUPER, Effect.OWN, answers={"name": str})
 async def delete_index(args: InIndex, context: Context) -> Json:
     """Delete an index and its documents."""
     await context.ledger.bus.ask(asked.DeleteIndex(context.caller.environment, context.id, args.index))
     return {"name": args.index}
 
 
-@operation(f"GET {_INDEX}/documents", Tier.REGULAR)
+@operation(f"GET {_INDEX}/documents", Tier.REGULAR, answers=_DOCUMENTS)
 async def list_documents(args: InIndex, context: Context) -> Json:
     """List an index's documents that the caller may read."""
     _, model = await _embed(context)
@@ -128,7 +138,7 @@ async def list_documents(args: InIndex, context: Context) -> Json:
     return _listing(await context.ledger.bus.ask(question), context) | {"embeddingModel": model or None}
 
 
-@operation(f"PUT {_DOCUMENT}", Tier.SUPER, Effect.OWN, hides=("content",))
+@operation(f"PUT {_DOCUMENT}", Tier.SUPER, Effect.OWN, hides=("content",), answers=_STORED)
 async def put_document(args: PutDocument, context: Context) -> Json:
     """Add or replace a document. The body is the file, and the other arguments are in the query string."""
     passages, blank = await read(args.name, args.content, context.ledger.settings.bwrap)
@@ -145,7 +155,7 @@ async def store_document(
     return await context.ledger.bus.ask(question, takes=WRITE_SECONDS)
 
 
-@operation(f"DELETE {_DOCUMENT}", Tier.SUPER, Effect.OWN)
+@operation(f"DELETE {_DOCUMENT}", Tier.SUPER, Effect.OWN, answers={"name": str})
 async def delete_document(args: ByDocument, context: Context) -> Json:
     """Remove a document."""
     question = asked.DeleteDocument(context.caller.environment, context.id, args.index, args.name)
@@ -153,7 +163,7 @@ async def delete_document(args: ByDocument, context: Context) -> Json:
     return {"name": args.name}
 
 
-@operation("POST GET /api/v1/knowledge/search", Tier.REGULAR, tool=True)
+@operation("POST GET /api/v1/knowledge/search", Tier.REGULAR, tool=True, answers=_HITS)
 async def search_knowledge(args: Query, context: Context) -> Json:
     """Search the organisation's documents. Answer from the hits that fit, and cite the source of each."""
     indexes, topics = await _within_agent(args, context)

@@ -1,7 +1,7 @@
 """What a user, or a super user, may ask about everything held on that user. No model is offered these."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -9,6 +9,7 @@ from deputy.faults import Fault, Json, bad_argument, user_erased
 from deputy.identity import Scope, Tier
 from deputy.messages.audit import Log, entry_by
 from deputy.messages.privacy import UserErased
+from deputy.shapes import Named
 from deputy_toolrunner.arguments import Arguments, Name, Number
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import identify, tier_of
@@ -20,6 +21,7 @@ from deputy_toolrunner.rbac.lookups import missing
 from deputy_toolrunner.tables import USERS
 
 PATH = "/api/v1/users/{id}"
+_PROGRESS = Named("Erasure", {"id": int, "status": Literal["erasing", "erased"], "waitsFor": [str]})
 
 
 def _me_as_null(value: Any) -> Any:
@@ -50,7 +52,7 @@ async def export_user(args: Whose, context: Context) -> Json:
     return start | {"at": int(time.time())}
 
 
-@operation(f"POST {PATH}/erasure", Tier.REGULAR, Effect.OWN, hides=("confirm",))
+@operation(f"POST {PATH}/erasure", Tier.REGULAR, Effect.OWN, hides=("confirm",), answers=_PROGRESS)
 async def erase_user(args: Erase, context: Context) -> Json:
     """Erase a user, or `me`, for good. `confirm` is their username, or the id of one who is deleted."""
     ledger, caller, scope = context.ledger, context.caller, args.scope(context)
@@ -78,7 +80,7 @@ async def erase_user(args: Erase, context: Context) -> Json:
     return await _progress(scope, context)
 
 
-@operation(f"GET {PATH}/erasure", Tier.SUPER, logged=False)
+@operation(f"GET {PATH}/erasure", Tier.SUPER, logged=False, answers=_PROGRESS)
 async def get_erasure(args: Whose, context: Context) -> Json:
     """Show which services an erasure still waits for."""
     return await _progress(args.scope(context), context)

@@ -1,18 +1,36 @@
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from pydantic import Field
 
 from deputy.faults import Json, bad_argument
 from deputy.identity import Tier
-from deputy.messages.audit import EraseLog, GetSigner, Log, QueryLog
+from deputy.messages.audit import EraseLog, GetSigner, Log, QueryLog, Spend
+from deputy.shapes import COUNT, Named, page
 from deputy_toolrunner.arguments import Arguments, InApp, Line, Name, Number, RestOnly
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.applications import LOGS
 from deputy_toolrunner.rbac.listing import Sorting
 from deputy_toolrunner.rbac.lookups import refuse_typo
 from deputy_toolrunner.tables import APPLICATIONS
+
+_TEXTS = "appID userID username nickname action resName date ip"
+_LINKS = "targetAppID? viaKeyID? agent? runID? callID? tool? planID? decision? approver?"
+_ENTRY = Named(
+    "LogEntry",
+    {
+        **dict.fromkeys(f"{_TEXTS} {_LINKS}".split(), str),
+        **dict.fromkeys(("id", "status", "accessTime", "sessionID?"), int),
+        "matchedResource": {"id?": int, "appID?": str, "matchType?": str, "action?": str, "permID?": str},
+        "body": Any,
+        "result?": Any,
+        "contentType": None,
+        "usage?": [Spend],
+        "keyed?": bool,
+        "erased?": bool,
+    },
+)
 
 
 class QueryAccessLogs(Sorting, InApp):
@@ -29,7 +47,9 @@ class QueryAccessLogs(Sorting, InApp):
     endTime: Annotated[Line | None, RestOnly] = None
 
 
-@operation("GET /wolf/access-log/list", Tier.REGULAR, tool=True, logged=False)
+@operation(
+    "GET /wolf/access-log/list", Tier.REGULAR, tool=True, logged=False, answers=page(_ENTRY, "accessLogs")
+)
 async def query_access_logs(args: QueryAccessLogs, context: Context) -> Json:
     """Search the audit log."""
     caller = context.caller
@@ -63,7 +83,7 @@ async def query_access_logs(args: QueryAccessLogs, context: Context) -> Json:
     return found
 
 
-@operation("POST DELETE /wolf/access-log/delete_by_appID", Tier.SUPER, Effect.OWN)
+@operation("POST DELETE /wolf/access-log/delete_by_appID", Tier.SUPER, Effect.OWN, answers=COUNT)
 async def erase_log(args: InApp, context: Context) -> Json:
     """Erase what one log says. The chain still verifies, and records who erased it."""
     if args.appID == Log.ERASURES:
@@ -73,7 +93,7 @@ async def erase_log(args: InApp, context: Context) -> Json:
     return {"count": await context.ledger.bus.ask(request)}
 
 
-@operation("GET /api/v1/audit/key", Tier.REGULAR, logged=False)
+@operation("GET /api/v1/audit/key", Tier.REGULAR, logged=False, answers={"key": str})
 async def get_audit_key(_: Arguments, context: Context) -> Json:
     """Show the public key that signs this environment's log."""
     return {"key": await context.ledger.bus.ask(GetSigner(context.caller.environment))}

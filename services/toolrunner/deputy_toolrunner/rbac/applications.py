@@ -5,6 +5,7 @@ from pydantic import SecretStr
 from deputy.faults import Json, bad_argument
 from deputy.identity import Caller, Scope, Tier
 from deputy.messages.audit import Log
+from deputy.shapes import COUNT, page
 from deputy_toolrunner.arguments import AppSecret, Arguments, ByName, Name, Names, Number, Prose, RestOnly
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -14,6 +15,7 @@ from deputy_toolrunner.rbac.lookups import existing
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, IN_APP, USERS
 
 LOGS = {log.value: log for log in Log} | {"wolf-console": Log.CONSOLE}
+_ONE, _PAGE = {"application": APPLICATIONS.shape}, page(APPLICATIONS.shape, "applications")
 
 
 class UpdateApplication(ByName):
@@ -35,7 +37,7 @@ def own_applications(caller: Caller) -> Json:
     return {} if caller.tier is Tier.SUPER else {"id": {"$in": caller.apps}}
 
 
-@operation("GET /wolf/application/list", Tier.REGULAR, tool=True)
+@operation("GET /wolf/application/list", Tier.REGULAR, tool=True, answers=_PAGE)
 async def list_applications(args: Search, context: Context) -> Json:
     """List applications."""
     where = own_applications(context.caller)
@@ -43,20 +45,20 @@ async def list_applications(args: Search, context: Context) -> Json:
     return {"applications": rows, "total": total}
 
 
-@operation("GET /wolf/application/list_all", Tier.REGULAR)
+@operation("GET /wolf/application/list_all", Tier.REGULAR, answers=_PAGE)
 async def list_all_applications(_: Arguments, context: Context) -> Json:
     """List applications, unpaged."""
     rows = await context.directory.find(APPLICATIONS, own_applications(context.caller), sort=[("id", -1)])
     return {"applications": [*map(APPLICATIONS.view, rows)], "total": len(rows)}
 
 
-@operation("GET /wolf/application/get", Tier.REGULAR, tool=True)
+@operation("GET /wolf/application/get", Tier.REGULAR, tool=True, answers=_ONE)
 async def get_application(args: ByName, context: Context) -> Json:
     """Get one application's name and description."""
     return {"application": APPLICATIONS.view(await reachable(context, args.id))}
 
 
-@operation("GET /wolf/application/secret", Tier.SUPER)
+@operation("GET /wolf/application/secret", Tier.SUPER, answers={"secret": str | None})
 async def get_application_secret(args: ByName, context: Context) -> Json:
     """Show an application's secret."""
     sealed = (await reachable(context, args.id)).get("secret")
@@ -64,7 +66,7 @@ async def get_application_secret(args: ByName, context: Context) -> Json:
     return {"secret": sealed and SecretStr(key.open(sealed, str))}
 
 
-@operation("POST /wolf/application", Tier.SUPER, Effect.WRITE, tool=True)
+@operation("POST /wolf/application", Tier.SUPER, Effect.WRITE, tool=True, answers=_ONE)
 async def create_application(args: CreateApplication, context: Context) -> Json:
     """Create an application."""
     context.reach(args.id)
@@ -74,7 +76,7 @@ async def create_application(args: CreateApplication, context: Context) -> Json:
     return {"application": APPLICATIONS.view(row)}
 
 
-@operation("PUT /wolf/application", Tier.SUPER, Effect.WRITE, tool=True)
+@operation("PUT /wolf/application", Tier.SUPER, Effect.WRITE, tool=True, answers=_ONE)
 async def update_application(args: UpdateApplication, context: Context) -> Json:
     """Change an application's name or description."""
     context.reach(args.id)
@@ -84,7 +86,7 @@ async def update_application(args: UpdateApplication, context: Context) -> Json:
     return {"application": APPLICATIONS.view(row)}
 
 
-@operation("DELETE /wolf/application", Tier.SUPER, Effect.WRITE, tool=True)
+@operation("DELETE /wolf/application", Tier.SUPER, Effect.WRITE, tool=True, answers=COUNT)
 async def delete_application(args: ByName, context: Context) -> Json:
     """Delete an application and everything in it."""
     directory = context.directory

@@ -3,6 +3,7 @@
 from deputy.access.rules import ALLOW_ALL, DENY_ALL
 from deputy.faults import Json, bad_argument
 from deputy.identity import Tier
+from deputy.shapes import COUNT
 from deputy_toolrunner.arguments import Arguments, InApp, Line, Number
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -30,7 +31,13 @@ class CheckExists(Arguments):
 def _declare_check(table: Table) -> None:
     allowed = sorted({*table.key, *(name for names in table.unique for name in names)})
 
-    @operation(f"POST /wolf/{table.noun}/checkExist", Tier.ADMIN, logged=False, name=f"{table.noun}_exists")
+    @operation(
+        f"POST /wolf/{table.noun}/checkExist",
+        Tier.ADMIN,
+        logged=False,
+        name=f"{table.noun}_exists",
+        answers={"exist": bool},
+    )
     async def check(args: CheckExists, context: Context) -> Json:
         """Say whether a row that the caller can see equals `value` and differs from `exclude`."""
         for argument, given in (("value", args.value), ("exclude", args.exclude or {})):
@@ -49,6 +56,7 @@ def _declare_clear(table: Table) -> None:
         Tier.ADMIN,
         Effect.WRITE,
         name=f"clear_{table.name}",
+        answers=COUNT,
     )
     async def clear(args: InApp, context: Context) -> Json:
         """Delete all of these in an application, even those in use."""

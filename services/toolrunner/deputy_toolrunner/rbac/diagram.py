@@ -1,12 +1,18 @@
+from typing import Literal
+
 from deputy.faults import Json
 from deputy.identity import Tier
+from deputy.shapes import Named
 from deputy_toolrunner.arguments import ByName
 from deputy_toolrunner.operation import Context, operation
 from deputy_toolrunner.rbac.applications import reachable
 from deputy_toolrunner.tables import PERMISSIONS, ROLES, USER_ROLES, USERS
 
+_NODE = {"key": str, "text": str, "category": Literal["application", "user", "role", "permission"]}
+_DIAGRAM = Named("Diagram", {"nodeDataArray": [_NODE], "linkDataArray": [{"from": str, "to": str}]})
 
-@operation("GET /wolf/application/diagram", Tier.REGULAR, tool=True)
+
+@operation("GET /wolf/application/diagram", Tier.REGULAR, tool=True, answers=_DIAGRAM)
 async def get_rbac_diagram(args: ByName, context: Context) -> Json:
     """Get the graph that links an application's users, roles and permissions."""
     app, directory, caller = await reachable(context, args.id), context.directory, context.caller

@@ -3,10 +3,11 @@ from typing import Annotated
 from pydantic import Field
 
 from deputy.access.conditions import Circumstances
-from deputy.access.rules import MAX_PATH, Rules, verdict
+from deputy.access.rules import MAX_PATH, Rule, Rules, verdict
 from deputy.faults import Json, denied
 from deputy.identity import Tier
 from deputy.messages.toolrunner import GetRules
+from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import InApp, Name, Number, Prose, RestOnly
 from deputy_toolrunner.operation import Context, operation
 from deputy_toolrunner.rbac.holdings import holdings, may_sign_in, roles_in
@@ -14,6 +15,11 @@ from deputy_toolrunner.rbac.listing import Paging
 from deputy_toolrunner.rbac.lookups import existing, reach_existing
 from deputy_toolrunner.rbac.principals import get_rules
 from deputy_toolrunner.tables import PERMISSIONS, ROLES, USER_ROLES, USERS
+
+_EXPLANATION = Named(
+    "Explanation", {"allowed": bool, "reason": str, "rule": Rule | None, "rolesWithPermission": [str]}
+)
+_HOLDER = Named("Holder", {"userID": int, "username": str, "through": [str], "canSignIn": bool})
 
 
 class ExplainAccess(InApp):
@@ -29,7 +35,7 @@ class WhoCan(Paging, InApp):
     limit: Annotated[Number, Field(ge=1, le=10_000)] = 100
 
 
-@operation("GET /wolf/access/explain", Tier.REGULAR, tool=True)
+@operation("GET /wolf/access/explain", Tier.REGULAR, tool=True, answers=_EXPLANATION)
 async def explain_access(args: ExplainAccess, context: Context) -> Json:
     """Say why a user is allowed or refused on a path."""
     app, caller, directory = args.appID, context.caller, context.directory
@@ -73,7 +79,9 @@ async def explain_access(args: ExplainAccess, context: Context) -> Json:
     }
 
 
-@operation("GET /wolf/access/who_can", Tier.ADMIN, tool=True)
+@operation(
+    "GET /wolf/access/who_can", Tier.ADMIN, tool=True, answers=page(_HOLDER, "holders") | {"roles": [str]}
+)
 async def who_can(args: WhoCan, context: Context) -> Json:
     """List who holds a permission, and through what."""
     app, directory = args.appID, context.directory

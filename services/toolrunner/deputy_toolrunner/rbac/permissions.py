@@ -5,11 +5,18 @@ from pydantic import BeforeValidator
 from deputy.access.rules import ALLOW_ALL, DENY_ALL
 from deputy.faults import Json, bad_argument
 from deputy.identity import Tier
+from deputy.shapes import COUNT, Named, page
 from deputy_toolrunner.arguments import Name, NamedInApp, Names, Number, Prose, RestOnly, from_commas
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import SearchInApp, page_in_app
 from deputy_toolrunner.rbac.lookups import existing, reach_existing, refuse_if_used
 from deputy_toolrunner.tables import CATEGORIES, PERMISSIONS, RESOURCES, ROLES, USER_ROLES
+
+_ONE = {"permission": PERMISSIONS.shape}
+_LISTED = Named(
+    "ListedPermission",
+    PERMISSIONS.shape.shape | {"category": (CATEGORIES.shape, None), "categoryId": int | None},
+)
 
 
 class ListPermissions(SearchInApp):
@@ -27,7 +34,7 @@ class CreatePermission(UpdatePermission):
     name: Name
 
 
-@operation("GET /wolf/permission/list", Tier.REGULAR, tool=True)
+@operation("GET /wolf/permission/list", Tier.REGULAR, tool=True, answers=page(_LISTED, "permissions"))
 async def list_permissions(args: ListPermissions, context: Context) -> Json:
     """List and count the permissions of an application."""
     where: Json = {"id": {"$in": args.ids}} if args.ids else {}
@@ -41,7 +48,7 @@ async def list_permissions(args: ListPermissions, context: Context) -> Json:
     return {"permissions": rows, "total": total}
 
 
-@operation("POST /wolf/permission", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("POST /wolf/permission", Tier.ADMIN, Effect.WRITE, tool=True, answers=_ONE)
 async def create_permission(args: CreatePermission, context: Context) -> Json:
     """Create a permission."""
     await reach_existing(context, args.appID)
@@ -52,7 +59,7 @@ async def create_permission(args: CreatePermission, context: Context) -> Json:
     return {"permission": permission}
 
 
-@operation("PUT /wolf/permission", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("PUT /wolf/permission", Tier.ADMIN, Effect.WRITE, tool=True, answers=_ONE)
 async def update_permission(args: UpdatePermission, context: Context) -> Json:
     """Change a permission's name, description or category."""
     await reach_existing(context, args.appID)
@@ -63,7 +70,7 @@ async def update_permission(args: UpdatePermission, context: Context) -> Json:
     return {"permission": permission}
 
 
-@operation("DELETE /wolf/permission", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("DELETE /wolf/permission", Tier.ADMIN, Effect.WRITE, tool=True, answers=COUNT)
 async def delete_permission(args: NamedInApp, context: Context) -> Json:
     """Delete a permission that nothing uses."""
     context.reach(args.appID)

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from functools import partial
 from ipaddress import ip_network
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
@@ -9,15 +9,15 @@ from deputy.access import expressions
 from deputy.access.rules import ALLOW_ALL, DENY_ALL, as_pattern, priority
 from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Tier
+from deputy.shapes import COUNT, page
 from deputy_toolrunner.arguments import Arguments, InApp, Name, Names, NumberedInApp, RestOnly
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import SearchInApp, page_in_app
 from deputy_toolrunner.rbac.lookups import existing, own_row, reach_existing
-from deputy_toolrunner.tables import PERMISSIONS, RESOURCES
+from deputy_toolrunner.tables import PERMISSIONS, RESOURCES, Action, MatchType
 
-MatchType = Literal["equal", "suffix", "prefix", "radixtree"]
-Action = Literal["ALL", "GET", "POST", "PUT", "DELETE", "HEAD", "OPTIONS", "PATCH"]
+_ONE = {"resource": RESOURCES.shape}
 
 
 def _each(check: Callable[[str], object]) -> AfterValidator:
@@ -49,14 +49,14 @@ class UpdateResource(Conditions, NumberedInApp):
     permID: Name | None = None
 
 
-@operation("GET /wolf/resource/list", Tier.REGULAR, tool=True)
+@operation("GET /wolf/resource/list", Tier.REGULAR, tool=True, answers=page(RESOURCES.shape, "resources"))
 async def list_resources(args: SearchInApp, context: Context) -> Json:
     """List the URL rules (resources) of an application."""
     rows, total = await page_in_app(context, RESOURCES, args, ("name", "permID"))
     return {"resources": rows, "total": total}
 
 
-@operation("POST /wolf/resource", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("POST /wolf/resource", Tier.ADMIN, Effect.WRITE, tool=True, answers=_ONE)
 async def create_resource(args: CreateResource, context: Context) -> Json:
     """Create a rule that says which permission a URL needs."""
     await reach_existing(context, args.appID)
@@ -65,7 +65,7 @@ async def create_resource(args: CreateResource, context: Context) -> Json:
     return await _checked(resource, context)
 
 
-@operation("PUT /wolf/resource", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("PUT /wolf/resource", Tier.ADMIN, Effect.WRITE, tool=True, answers=_ONE)
 async def update_resource(args: UpdateResource, context: Context) -> Json:
     """Change a URL rule."""
     stored = await own_row(context, RESOURCES, args)
@@ -75,26 +75,28 @@ async def update_resource(args: UpdateResource, context: Context) -> Json:
     return await _checked(await context.directory.update(RESOURCES, stored, _ranked(stored | given)), context)
 
 
-@operation("DELETE /wolf/resource", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("DELETE /wolf/resource", Tier.ADMIN, Effect.WRITE, tool=True, answers=COUNT)
 async def delete_resource(args: NumberedInApp, context: Context) -> Json:
     """Delete a URL rule."""
     await own_row(context, RESOURCES, args, is_target=True)
     return {"count": await context.directory.delete(RESOURCES, id=args.id)}
 
 
-@operation("GET /wolf/resource/options", Tier.REGULAR)
+@operation("GET /wolf/resource/options", Tier.REGULAR, answers={"rbacUseRadixTreeRouting": bool})
 async def get_resource_options(_: Arguments, context: Context) -> Json:
     """Say which matching mode is in force."""
     return {"rbacUseRadixTreeRouting": context.ledger.settings.matching == "radix"}
 
 
-@operation("POST /wolf/resource/flushCache", Tier.SUPER, Effect.WRITE)
+@operation("POST /wolf/resource/flushCache", Tier.SUPER, Effect.WRITE, answers={"message": str})
 async def flush_rules(_: Arguments, context: Context) -> Json:
     """Make gateways check for changed rules. Every write does that already."""
     return {"message": "The rules are in force."}
 
 
-@operation("POST /wolf/resource/upgradeMatchTypeToRadixTree", Tier.SUPER, Effect.WRITE)
+@operation(
+    "POST /wolf/resource/upgradeMatchTypeToRadixTree", Tier.SUPER, Effect.WRITE, answers={"message": str}
+)
 async def upgrade_rules(_: Arguments, context: Context) -> Json:
     """Rewrite every classic rule as a pattern. For radix mode."""
     _check_match_type("radixtree", context)

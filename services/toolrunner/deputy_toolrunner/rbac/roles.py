@@ -2,11 +2,14 @@ from pydantic import Field
 
 from deputy.faults import Json
 from deputy.identity import Tier
+from deputy.shapes import COUNT, page
 from deputy_toolrunner.arguments import Name, NamedInApp, Names, Prose
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import SearchInApp, page_in_app
 from deputy_toolrunner.rbac.lookups import all_exist, existing, reach_existing, refuse_if_used
 from deputy_toolrunner.tables import PERMISSIONS, ROLES, USER_ROLES
+
+_ONE = {"role": ROLES.shape}
 
 
 class CreateRole(NamedInApp):
@@ -25,14 +28,14 @@ class AddPermissions(NamedInApp):
     permIDs: Names | None = None
 
 
-@operation("GET /wolf/role/list", Tier.REGULAR, tool=True)
+@operation("GET /wolf/role/list", Tier.REGULAR, tool=True, answers=page(ROLES.shape, "roles"))
 async def list_roles(args: SearchInApp, context: Context) -> Json:
     """List and count the roles of an application."""
     rows, total = await page_in_app(context, ROLES, args, ("id", "name"))
     return {"roles": rows, "total": total}
 
 
-@operation("POST /wolf/role", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("POST /wolf/role", Tier.ADMIN, Effect.WRITE, tool=True, answers=_ONE)
 async def create_role(args: CreateRole, context: Context) -> Json:
     """Create a role."""
     await reach_existing(context, args.appID)
@@ -41,7 +44,7 @@ async def create_role(args: CreateRole, context: Context) -> Json:
     return {"role": role}
 
 
-@operation("PUT /wolf/role", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("PUT /wolf/role", Tier.ADMIN, Effect.WRITE, tool=True, answers=_ONE)
 async def update_role(args: UpdateRole, context: Context) -> Json:
     """Change a role's name, description or permissions."""
     role = await context.directory.update(ROLES, await _stored(args, context), args.given())
@@ -49,7 +52,7 @@ async def update_role(args: UpdateRole, context: Context) -> Json:
     return {"role": role}
 
 
-@operation("PATCH /wolf/role", Tier.ADMIN, Effect.WRITE)
+@operation("PATCH /wolf/role", Tier.ADMIN, Effect.WRITE, answers=_ONE)
 async def add_role_permissions(args: AddPermissions, context: Context) -> Json:
     """Put permissions in front of those that a role has."""
     role = await _stored(args, context)
@@ -58,7 +61,7 @@ async def add_role_permissions(args: AddPermissions, context: Context) -> Json:
     return {"role": await context.directory.update(ROLES, role, {"permIDs": merged})}
 
 
-@operation("DELETE /wolf/role", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("DELETE /wolf/role", Tier.ADMIN, Effect.WRITE, tool=True, answers=COUNT)
 async def delete_role(args: NamedInApp, context: Context) -> Json:
     """Delete a role that nobody holds."""
     context.reach(args.appID)

@@ -8,6 +8,7 @@ from pymongo.errors import BulkWriteError
 from deputy.access.rules import ALLOW_ALL, DENY_ALL
 from deputy.faults import Fault, Json
 from deputy.identity import Tier
+from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import ByName, Name
 from deputy_toolrunner.directory import Change, Directory, net_changes
 from deputy_toolrunner.gate.preview import preview_of
@@ -17,13 +18,26 @@ from deputy_toolrunner.rbac.listing import Paging
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, REFERENCES, USERS, Table
 
 MAX_ROWS = 25_000
+_CHANGE = Named(
+    "Change",
+    {
+        "id": str,
+        "operation": str,
+        "username": str,
+        "time": int,
+        "planID": str | None,
+        "appIDs": [str],
+        "rows": int,
+    },
+)
+_UNDONE = Named("Undone", {"summary": [str], "notRestored": [str]})
 
 
 class ListChanges(Paging):
     appID: Name | None = None
 
 
-@operation("GET /api/v1/changes", Tier.ADMIN, logged=False)
+@operation("GET /api/v1/changes", Tier.ADMIN, logged=False, answers=page(_CHANGE))
 async def list_changes(args: ListChanges, context: Context) -> Json:
     """List the writes that the caller could have made, newest first."""
     caller, images = context.caller, context.ledger.database.images
@@ -42,13 +56,13 @@ async def list_changes(args: ListChanges, context: Context) -> Json:
     return {"items": items, "total": await images.count_documents(where)}
 
 
-@operation("POST /api/v1/changes/{id}/undo", Tier.ADMIN, Effect.WRITE)
+@operation("POST /api/v1/changes/{id}/undo", Tier.ADMIN, Effect.WRITE, answers=_UNDONE)
 async def undo_change(args: ByName, context: Context) -> Json:
     """Revert one write, unless its rows have changed since."""
     return await _undo({"call": args.id}, context)
 
 
-@operation("POST /api/v1/ai/pending-actions/{id}/undo", Tier.ADMIN, Effect.WRITE)
+@operation("POST /api/v1/ai/pending-actions/{id}/undo", Tier.ADMIN, Effect.WRITE, answers=_UNDONE)
 async def undo_plan(args: ByName, context: Context) -> Json:
     """Revert all of an executed plan, or none of it."""
     return await _undo({"plan": args.id}, context)

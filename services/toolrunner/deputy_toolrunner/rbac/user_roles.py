@@ -1,9 +1,13 @@
 from deputy.faults import Json, denied
 from deputy.identity import Tier
+from deputy.shapes import COUNT, Named
 from deputy_toolrunner.arguments import InApp, Names, Number
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.lookups import all_exist, existing, reach_existing, refuse_typo
 from deputy_toolrunner.tables import APPLICATIONS, PERMISSIONS, ROLES, USER_ROLES, USERS
+
+_HELD = USER_ROLES.shape.only("appID", "userID", "roleIDs", "permIDs", "createTime")
+_ONE = {"userRole": Named("UserRole", _HELD | {"updateTime?": int})}
 
 
 class UserInApp(InApp):
@@ -15,7 +19,7 @@ class SetUserRoles(UserInApp):
     permIDs: Names | None = None
 
 
-@operation("GET /wolf/user-role", Tier.REGULAR, tool=True)
+@operation("GET /wolf/user-role", Tier.REGULAR, tool=True, answers=_ONE)
 async def get_user_roles(args: UserInApp, context: Context) -> Json:
     """Get what one user has been granted in an application."""
     context.reach(args.appID)
@@ -28,7 +32,7 @@ async def get_user_roles(args: UserInApp, context: Context) -> Json:
     return {"userRole": row or args.given() | {"roleIDs": [], "permIDs": [], "createTime": 0}}
 
 
-@operation("POST /wolf/user-role/set", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("POST /wolf/user-role/set", Tier.ADMIN, Effect.WRITE, tool=True, answers=_ONE)
 async def set_user_roles(args: SetUserRoles, context: Context) -> Json:
     """Set one user's roles and direct permissions. A list that is given replaces the old one."""
     directory = context.directory
@@ -41,7 +45,7 @@ async def set_user_roles(args: SetUserRoles, context: Context) -> Json:
     return {"userRole": await directory.insert(USER_ROLES, args.given())}
 
 
-@operation("DELETE /wolf/user-role", Tier.ADMIN, Effect.WRITE, tool=True)
+@operation("DELETE /wolf/user-role", Tier.ADMIN, Effect.WRITE, tool=True, answers=COUNT)
 async def delete_user_roles(args: UserInApp, context: Context) -> Json:
     """Take away all that one user has been granted in an application."""
     context.reach(args.appID)

@@ -4,6 +4,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from deputy.faults import Fault, Json, bad_argument, denied
 from deputy.identity import Tier
+from deputy.shapes import COUNT, Named, page
 from deputy_toolrunner.arguments import Arguments, ByNumber, Line, Name, Names, Number, Password, RestOnly
 from deputy_toolrunner.identity.credentials import set_password, tier_of
 from deputy_toolrunner.identity.passwords import hash_password, new_password
@@ -14,6 +15,8 @@ from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USER_ROLES, USER
 
 ROOT_ID = 1
 NEW_USER: Json = {"status": 0, "authType": 1, "lastLogin": 0}
+USER = Named("User", USERS.shape.only(*(name for name in USERS.fields if name != "updateTime")))
+_ONE: Json = {"userInfo": USER}
 
 
 def _blank_as_null(value: Any) -> Any:
@@ -63,7 +66,7 @@ def listed(user: Json) -> Json:
     return _view(user) | {"appIDs": user["appIDs"] or []}
 
 
-@operation("GET /wolf/user/list", Tier.REGULAR, tool=True)
+@operation("GET /wolf/user/list", Tier.REGULAR, tool=True, answers=page(USER, "userInfos"))
 async def list_users(args: ListUsers, context: Context) -> Json:
     """List users, with their numeric ids."""
     caller = context.caller
@@ -76,7 +79,7 @@ async def list_users(args: ListUsers, context: Context) -> Json:
     return {"userInfos": [listed(row) for row in rows], "total": total}
 
 
-@operation("POST /wolf/user", Tier.SUPER, Effect.WRITE, tool=True)
+@operation("POST /wolf/user", Tier.SUPER, Effect.WRITE, tool=True, answers=_ONE | {"password": str})
 async def create_user(args: CreateUser, context: Context) -> Json:
     """Create a user."""
     password = args.password or new_password()
@@ -87,7 +90,7 @@ async def create_user(args: CreateUser, context: Context) -> Json:
     return {"password": password, "userInfo": _view(user)}
 
 
-@operation("PUT /wolf/user", Tier.SUPER, Effect.WRITE, tool=True)
+@operation("PUT /wolf/user", Tier.SUPER, Effect.WRITE, tool=True, answers=_ONE | {"effects": int})
 async def update_user(args: UpdateUser, context: Context) -> Json:
     """Change a user's details, applications, tier or status."""
     user = await existing(context, USERS, id=args.id)
@@ -102,7 +105,7 @@ async def update_user(args: UpdateUser, context: Context) -> Json:
     return {"effects": 1, "userInfo": _view(user)}
 
 
-@operation("DELETE /wolf/user", Tier.SUPER, Effect.WRITE, tool=True)
+@operation("DELETE /wolf/user", Tier.SUPER, Effect.WRITE, tool=True, answers=_ONE | COUNT)
 async def delete_user(args: DeleteUser, context: Context) -> Json:
     """Delete a user, by id or by username."""
     which: Json = {"username": args.username} if args.username else {"id": args.id}
@@ -117,7 +120,7 @@ async def delete_user(args: DeleteUser, context: Context) -> Json:
     return {"count": count, "userInfo": _view(user)}
 
 
-@operation("PUT /wolf/user/resetPwd", Tier.SUPER, Effect.WRITE, tool=True)
+@operation("PUT /wolf/user/resetPwd", Tier.SUPER, Effect.WRITE, tool=True, answers={"password": str})
 async def reset_user_password(args: ByNumber, context: Context) -> Json:
     """Give a user a new random password."""
     user, password = await existing(context, USERS, id=args.id), new_password()
@@ -131,4 +134,4 @@ def _refuse_disabled_super(user: Json) -> None:
 
 
 def _view(user: Json) -> Json:
-    return {name: user[name] for name in USERS.fields if name != "updateTime"}
+    return {name: user[name] for name in USER.shape}

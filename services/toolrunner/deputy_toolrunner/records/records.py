@@ -9,6 +9,7 @@ from deputy.agents.pipelines import DEFAULT_ROWS
 from deputy.agents.queries import Aggregation, Aggregations, FieldNames, GroupNames, Ordering, Selection
 from deputy.faults import Json
 from deputy.identity import Tier
+from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import Arguments, Line, Name, Number, from_commas
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.records import reading, writing
@@ -16,6 +17,7 @@ from deputy_toolrunner.records.access import readable
 
 PATH = "/api/v1/data/{objectName}"
 ONE = f"{PATH}/{{recordId}}"
+_RECORD = Named("DataRecord", {"id": str, "*": Any})
 
 
 def _from_text(value: Any) -> Any:
@@ -75,38 +77,40 @@ class ChangedRecord(OfRecord):
     model_config = ConfigDict(extra="allow")
 
 
-@operation(f"GET {PATH}", Tier.REGULAR, tool=True, skill="records")
+@operation(f"GET {PATH}", Tier.REGULAR, tool=True, skill="records", answers=page(_RECORD))
 async def query_records(args: Listing, context: Context) -> Json:
     """Find records of an object, newest first, at most 200 at a time."""
     return await reading.select(context, args.objectName, Selection(**args.given("objectName")), [], {})
 
 
-@operation("GET /api/v1/aggregates/{objectName}", Tier.REGULAR, tool=True, skill="records")
+@operation(
+    "GET /api/v1/aggregates/{objectName}", Tier.REGULAR, tool=True, skill="records", answers=page(Json)
+)
 async def aggregate_data(args: Grouping, context: Context) -> Json:
     """Count or total an object's records, in groups if wanted."""
     given = args.given("objectName") | {"aggregations": args.aggregations or [Aggregation(function="count")]}
     return await reading.select(context, args.objectName, Selection(**given), [], {})
 
 
-@operation(f"GET {ONE}", Tier.REGULAR, tool=True, skill="records")
+@operation(f"GET {ONE}", Tier.REGULAR, tool=True, skill="records", answers=_RECORD)
 async def get_record(args: OfRecord, context: Context) -> Json:
     """Show one record."""
     return await readable(context, args.objectName, args.recordId)
 
 
-@operation(f"POST {PATH}", Tier.REGULAR, Effect.WRITE)
+@operation(f"POST {PATH}", Tier.REGULAR, Effect.WRITE, answers=_RECORD)
 async def create_record(args: NewRecord, context: Context) -> Json:
     """Create a record. The body holds its fields."""
     return await writing.create(context, args.objectName, args.model_extra or {})
 
 
-@operation(f"PATCH {ONE}", Tier.REGULAR, Effect.WRITE)
+@operation(f"PATCH {ONE}", Tier.REGULAR, Effect.WRITE, answers=_RECORD)
 async def update_record(args: ChangedRecord, context: Context) -> Json:
     """Change the fields that the body holds. Null clears one."""
     return await writing.update(context, args.objectName, args.recordId, args.model_extra or {})
 
 
-@operation(f"DELETE {ONE}", Tier.REGULAR, Effect.WRITE)
+@operation(f"DELETE {ONE}", Tier.REGULAR, Effect.WRITE, answers={"id": str})
 async def delete_record(args: OfRecord, context: Context) -> Json:
     """Delete a record."""
     return await writing.delete(context, args.objectName, args.recordId)
