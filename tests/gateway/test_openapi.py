@@ -65,7 +65,8 @@ def test_a_body_has_the_arguments_that_models_are_not_offered(described):
 def test_streams_plans_and_new_rows_fit_the_document(described, root):
     def fitting(verb, path, **arguments):
         response = root.request(verb, path, arguments)
-        assert response.is_success and '"ok":false' not in response.text, response.text
+        assert response.is_success, response.text
+        assert '"ok":false' not in response.text
         assert described.faults(response) == []
         return response
 
@@ -96,7 +97,23 @@ def test_streams_plans_and_new_rows_fit_the_document(described, root):
         "POST", "/wolf/resource", appID="oa-app", matchType="prefix", name="/", action="ALL", permID="fresh"
     )
     fitting("POST", f"/api/v1/changes/{root.api('GET', 'changes')['items'][0]['id']}/undo")
+    agent = {"name": "fresh", "label": "Fresh", "role": "A helper", "instructions": "Help."}
+    fitting("POST", "/api/v1/ai/metadata/agent", definition=agent)
+    fitting("GET", "/api/v1/ai/metadata/agent")
+    fitting("POST", f"/api/v1/users/{root.add_user('gone').id}/erasure", confirm="gone")
     login = {"password": PASSWORD, "environment": root.environment}
     for path in ("/api/v1/auth/login", "/wolf/user/login"):
         fitting("POST", path, username="root", **login)
     fitting("POST", "/wolf/rbac/login.rest", username="ann", appid="oa-app", **login)
+
+
+def test_the_operators_list_of_environments_fits_the_document(described, operator):
+    assert described.faults(operator.request("GET", "/api/v1/environments")) == []
+    assert described.checked == {"list_environments"}
+
+
+def test_a_field_that_the_document_lacks_is_noticed(described, root):
+    answers = described.operation("GET", "/api/v1/keys")["responses"]["200"]["content"]["application/json"]
+    del answers["schema"]["properties"]["total"]
+    [fault] = described.faults(root.request("GET", "/api/v1/keys"))
+    assert "'total' was unexpected" in fault
