@@ -37,9 +37,9 @@ class Described:
             return []
         name, media = operation["operationId"], response.headers.get("content-type", "").partition(";")[0]
         declared = operation["responses"].get(str(response.status_code))
-        if response.status_code >= 400 or response.content.startswith(b'{"ok":false'):
+        if response.status_code >= 400:
             declared = self._components["responses"][operation["responses"]["default"]["$ref"].split("/")[-1]]
-        else:
+        elif not response.content.startswith(b'{"ok":false'):
             self.checked.add(name)
         if not declared or (media and media not in declared["content"]):
             return [f"{name} answered {response.status_code} {media}"]

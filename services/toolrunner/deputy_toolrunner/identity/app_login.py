@@ -14,6 +14,7 @@ from deputy_toolrunner.identity.throttle import knows_password
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
 
+# A refusal has status 200 too, with empty data.
 _SIGNED_IN = {"userInfo": USERS.shape.only("id", "username", "nickname"), "token": str}
 
 
@@ -27,7 +28,7 @@ class ChangePassword(Arguments):
     newPassword: Password
 
 
-@operation("POST /wolf/rbac/login.rest", Tier.PUBLIC, Effect.OWN, answers=_SIGNED_IN)
+@operation("POST /wolf/rbac/login.rest", Tier.PUBLIC, Effect.OWN, answers=(_SIGNED_IN, {}))
 async def app_login(args: AppLogin, context: Context) -> Json:
     """Exchange a password for a token for one application."""
     if not await Directory(context.ledger.database, args.environment).first(APPLICATIONS, id=args.appid):
