@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SYNC := $(BIN)/uv sync --locked --inexact --quiet
+NPM := $(BIN)/python services/gateway/console/node.py
+LINTER := services/gateway/console/node_modules/.bin/biome
 
-.PHONY: run test test-live test-conformance lint bench
+.PHONY: run test test-browser test-live test-conformance lint bench
 
 # With no AI_* setting there is no model to call, so one is served locally.
 run: $(BIN)/uv
@@ -13,6 +15,10 @@ test: $(BIN)/uv
 	$(SYNC)
 	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
+test-browser: $(LINTER)
+	$(SYNC)
+	$(BIN)/pytest -m browser tests/browser $(ARGS)
+
 test-live: $(BIN)/uv
 	$(SYNC)
 	$(BIN)/pytest -m live -s tests/live $(ARGS)
@@ -22,16 +28,24 @@ test-conformance: $(BIN)/uv
 	$(SYNC)
 	WILMER="$(WILMER)" $(BIN)/pytest -m conformance tests/conformance $(ARGS)
 
-lint: $(BIN)/uv
+lint: $(LINTER)
 	$(SYNC)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NPM) run --silent types
+	$(NPM) run --silent lint
 
 bench: $(BIN)/uv
 	$(SYNC) --group bench
 	$(BIN)/python -m tests.benchmarks.run $(ARGS)
+
+# The wheel's build step installs only what building needs.
+$(LINTER): services/gateway/console/package-lock.json | $(BIN)/uv
+	$(SYNC)
+	$(NPM) ci --silent
+	@touch $@
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Deputy needs Python 3.11 or later; name one with PYTHON=...")'

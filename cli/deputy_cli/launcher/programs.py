@@ -17,6 +17,7 @@ _CONDA_PACKAGES = {
     "bwrap": "bubblewrap >=0.8",
     "mongod": "mongodb 8.0.*",
     "nats-server": "nats-server >=2.10.23",
+    "node": "nodejs 24.*",
     "ollama": "ollama >=0.24 cpu*",
 }
 
@@ -42,11 +43,11 @@ async def cache_lock(name: str) -> AsyncIterator[None]:
         yield
 
 
-async def find_or_install(name: str) -> Path:
+async def find_or_install(name: str, *, from_path: bool = True) -> Path:
     """One that Deputy installed comes first, so that data is not opened by a version that appeared later."""
     prefix = cache_folder() / "programs" / name
     program, complete = prefix / "bin" / name, prefix / ".complete"
-    if not complete.exists() and (found := shutil.which(name)):
+    if from_path and not complete.exists() and (found := shutil.which(name)):
         return Path(found)
     async with cache_lock(name):
         if not complete.exists():

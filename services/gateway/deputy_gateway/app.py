@@ -22,6 +22,9 @@ from deputy_gateway.ai.chat import AgentChats
 from deputy_gateway.ai.tools import call_tool
 from deputy_gateway.api import ApiRoutes
 from deputy_gateway.chats import Chats
+from deputy_gateway.console import files
+from deputy_gateway.console.cookie import is_from_console
+from deputy_gateway.console.sessions import Sessions
 from deputy_gateway.discussions import Discussions
 from deputy_gateway.ollama.reply import ollama_error
 from deputy_gateway.ollama.request import Chat, Generate
@@ -81,12 +84,14 @@ class Served:
             check_size(request)
             return await self._handle(request)
         except Fault as fault:
-            return self._refuse(fault.problem)
+            problem = fault.problem
         except ClientDisconnect:
             return Response(status_code=499)
         except Exception:
             log.exception("%s failed", self._path)
-            return self._refuse(INTERNAL)
+            problem = INTERNAL
+        # The console shows each refusal's cause and field, which Wolf's envelope leaves out.
+        return (error_response if is_from_console(request) else self._refuse)(problem)
 
 
 def _openai(turns: Turns, chats: Chats) -> list[Row]:
@@ -117,10 +122,21 @@ def _ollama(turns: Turns, chats: Chats) -> list[Row]:
         (["GET"], "/api/tags", ollama.tags),
         (["GET"], "/api/ps", ollama.loaded),
         (["GET"], "/api/version", ollama.version),
-        (["GET"], "/", ollama.greet),
+        (["GET"], "/", files.for_browsers_else(ollama.greet)),
         (VERBS, "/api/{action}", ollama.unknown),
     ]
     return [(*route, ollama_error) for route in routes]
+
+
+def _console(sessions: Sessions) -> list[Row]:
+    routes: list[tuple[str, str, Handler]] = [
+        ("GET", "/api/v1/auth/session", sessions.show),
+        ("POST", "/api/v1/auth/session", sessions.sign_in),
+        ("DELETE", "/api/v1/auth/session", sessions.sign_out),
+        ("GET", "/assets/{name}", files.asset),
+        *(("GET", f"/{name}{rest}", files.page) for name in files.SECTIONS for rest in ("", "/{page:path}")),
+    ]
+    return [([verb], path, handle, error_response) for verb, path, handle in routes]
 
 
 async def _mcp(turns: Turns, operations: Operations, request: Request) -> Response:
@@ -163,6 +179,7 @@ def build_app(
         (["GET", "DELETE"], "/api/v1/discussions/{id}", Discussions(turns).handle, error_response),
         (["PUT"], "/api/v1/knowledge/{index}/documents/{name:path}", operations.upload, error_response),
         (["GET"], "/api/v1/runs/{id}", Traces(turns).get, error_response),
+        *_console(Sessions(turns.callers, operations)),
         (VERBS, "/{operation:path}", api.perform, error_response),
     ]
     app = FastAPI(

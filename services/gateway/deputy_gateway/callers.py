@@ -12,6 +12,7 @@ from deputy.messages.toolrunner import GetPrincipal, Identify, Principal, Versio
 from deputy.sealing import secret_of, signing_secret
 from deputy.settings import ClientSettings
 from deputy_gateway import forwarding
+from deputy_gateway.console.cookie import token_in_cookie
 from deputy_gateway.origins import is_unlisted, unlisted_origin
 
 TRUST_SECONDS = 30  # a gateway that is cut off serves nobody for longer
@@ -23,7 +24,7 @@ def secret_in(request: Request) -> str:
     if secret := request.headers.get("x-rbac-token"):
         return secret.strip()
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    return bearer.strip() if scheme.lower() == "bearer" else ""
+    return bearer.strip() if scheme.lower() == "bearer" else token_in_cookie(request)
 
 
 def _any_key(request: Request) -> str:

@@ -21,7 +21,7 @@ def unlisted_origin() -> Fault:
 
 
 def for_browsers(app: ASGIApp, verbs: list[str], listed: list[str]) -> ASGIApp:
-    # Any origin is safe: a browser neither adds the credential headers by itself nor sends cookies to "*".
+    # Any origin is safe: a browser adds no credential header by itself, and no preflight allows cookies.
     for_anyone, for_listed = (
         CORSMiddleware(app, origins, allow_methods=verbs, allow_headers=["*"], expose_headers=["*"])
         for origins in (["*"], listed)

@@ -100,6 +100,10 @@ def client_ip(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
+def is_https(request: Request) -> bool:
+    return "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+
+
 def json_response(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(content), status, headers, "application/json")
 

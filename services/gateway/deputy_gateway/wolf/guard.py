@@ -16,6 +16,7 @@ from deputy.identity import DEFAULT_ENVIRONMENT, TOKEN_SECONDS, Credential
 from deputy.messages.toolrunner import Principal
 from deputy_gateway.callers import Callers, secret_in
 from deputy_gateway.operations import Operations, no_such_path
+from deputy_gateway.web import is_https
 from deputy_gateway.web import client_ip, read_arguments
 from deputy_gateway.wolf import pages
 from deputy_gateway.wolf.access import AccessChecks
@@ -218,6 +219,5 @@ def _return_to(request: Request, given: Json) -> str | None:
 
 
 def _with_cookie(response: Response, request: Request, value: str) -> Response:
-    is_https = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-    response.set_cookie(COOKIE, value, TOKEN_SECONDS, secure=is_https, httponly=True, samesite="lax")
+    response.set_cookie(COOKIE, value, TOKEN_SECONDS, secure=is_https(request), httponly=True, samesite="lax")
     return response

@@ -9,9 +9,11 @@ from deputy_toolrunner.arguments import Arguments, Name, Number
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import caller_of, issue
 from deputy_toolrunner.identity.throttle import knows_password
-from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.operation import OPERATIONS, Context, Effect, operation
 from deputy_toolrunner.rbac.applications import own_applications
 from deputy_toolrunner.rbac.users import USER, listed
+from deputy_toolrunner.rbac.users import listed
+from deputy_toolrunner.rights import AI_PERMISSIONS
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
 
 _BRIEF = APPLICATIONS.shape.only("id", "name", "description", "createTime")
@@ -58,6 +60,19 @@ async def logout(_: Arguments, context: Context) -> Json:
 async def who_am_i(_: Arguments, context: Context) -> Json:
     """Describe the caller and their applications."""
     return await _profile(await context.directory.first(USERS, id=context.caller.user) or {}, context)
+
+
+@operation("GET /api/v1/auth/me", Tier.REGULAR, logged=False)
+async def whoami(_: Arguments, context: Context) -> Json:
+    """Describe the caller, and name the operations that are open to them."""
+    rights, caller = await context.rights(), context.caller
+    return {
+        "environment": caller.environment,
+        "user": listed(await context.directory.first(USERS, id=caller.user) or {}),
+        "tier": caller.tier.name.lower(),
+        "permissions": [name for name in AI_PERMISSIONS if rights.has(name)],
+        "operations": [name for name, op in OPERATIONS.items() if not op.is_step and op.is_open_to(rights)],
+    }
 
 
 async def check_password(args: Login, context: Context) -> Json:

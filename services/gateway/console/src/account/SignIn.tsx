@@ -1,0 +1,39 @@
+import { Control, type ControlProps } from "../forms/Control";
+import { OperationForm, type Values } from "../forms/Form";
+import logo from "../shell/logo.svg";
+import { useTitle } from "../ui/Page";
+import { Preferences } from "./Preferences";
+import { words } from "./words";
+
+export function SignIn() {
+  useTitle(words.signIn);
+  return (
+    <main class="centred">
+      <img src={logo} alt="" width={44} height={44} />
+      <h1>{words.signInTo}</h1>
+      <div class="card">
+        <SignInForm />
+      </div>
+      <Preferences />
+    </main>
+  );
+}
+
+const filledAs = (autocomplete: string) => (props: ControlProps) => (
+  <Control {...props} attributes={{ ...props.attributes, autocomplete }} />
+);
+
+export function SignInForm({ initial }: { initial?: Values }) {
+  return (
+    <OperationForm
+      operation="sign_in"
+      fields={["username", "password"]}
+      more={initial ? undefined : { title: words.otherEnvironment, fields: ["environment"] }}
+      fixed={initial && { environment: String(initial.environment) }}
+      initial={initial}
+      labels={words}
+      controls={{ username: filledAs("username"), password: filledAs("current-password") }}
+      verb={words.signIn}
+    />
+  );
+}

@@ -1,0 +1,3 @@
+import type { Section } from "../shell/pages";
+
+export const section: Section = { pages: [] };

@@ -1,0 +1,49 @@
+import { X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useAction } from "../api/hooks";
+import { Button } from "./Button";
+import { Failure } from "./Notices";
+import { common } from "./words";
+
+interface Props {
+  title: string;
+  onClose: () => void;
+  wide?: boolean;
+  children: ComponentChildren;
+}
+
+/** Open for as long as it is rendered. */
+export function Dialog({ title, onClose, wide, children }: Props) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    return () => element?.close(); // which gives the focus back
+  }, []);
+  return (
+    <dialog ref={dialog} class={wide ? "wide" : ""} aria-labelledby={id} onClose={onClose}>
+      <h2 id={id}>{title}</h2>
+      {children}
+      <Button class="dismiss" icon={X} label={common.close} onClick={onClose} />
+    </dialog>
+  );
+}
+
+/** Asks before something that destroys. It stays open, and says why, if that fails. */
+export function Confirm(props: Props & { act: () => Promise<unknown>; verb?: string }) {
+  const action = useAction(() => props.act().then(props.onClose));
+  return (
+    <Dialog title={props.title} onClose={props.onClose}>
+      <p>{props.children}</p>
+      <Failure error={action.error} />
+      <div class="buttons">
+        <Button onClick={props.onClose}>{common.cancel}</Button>
+        <Button kind="danger" disabled={action.isPending} onClick={() => action.mutate()}>
+          {props.verb ?? common.delete}
+        </Button>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,143 @@
+import { ArrowDown, ArrowUp, ChevronLeft, ChevronRight, Search } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { useSearchParams } from "wouter-preact";
+import { Button } from "./Button";
+import { count } from "./format";
+import { common } from "./words";
+
+export const PAGE_SIZE = 25;
+
+export interface Column<Row> {
+  title: string;
+  cell: (row: Row) => ComponentChildren;
+  /** The field that the server sorts by, if it can. */
+  sort?: string;
+  /** `minor` columns are left out on a phone. */
+  class?: "minor" | "number" | "mono";
+}
+
+/** A list's page, order and filters live in the address, so they survive a reload and can be shared. */
+export function useFilters() {
+  const [parameters, setParameters] = useSearchParams();
+  const filters: Partial<Record<string, string>> = Object.fromEntries(parameters);
+  function setFilters(changes: Record<string, string | number | undefined>) {
+    const all = Object.entries({ ...Object.fromEntries(new URLSearchParams(location.search)), page: "", ...changes });
+    setParameters(new URLSearchParams(all.filter(([, value]) => value) as string[][]), { replace: true });
+  }
+  return { filters, page: Math.max(1, Math.trunc(Number(filters.page)) || 1), setFilters };
+}
+
+interface Props<Row> {
+  label: string;
+  columns: Column<Row>[];
+  rows: readonly Row[];
+  keyOf: (row: Row) => string | number;
+  /** Makes the first cell a button. The arrow keys, j and k move between those. */
+  onOpen?: (row: Row) => void;
+  actions?: (row: Row) => ComponentChildren;
+}
+
+export function Table<Row>({ label, columns, rows, keyOf, onOpen, actions }: Props<Row>) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls must be reachable from the keyboard
+    <section class="table" aria-label={label} tabIndex={0} onKeyDown={moveBetweenRows}>
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <Heading key={column.title} column={column} />
+            ))}
+            {actions && (
+              <th>
+                <span class="unseen">{common.actions}</span>
+              </th>
+            )}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={keyOf(row)}>
+              {columns.map((column, index) => (
+                <td key={column.title} class={column.class}>
+                  {onOpen && !index ? (
+                    <button type="button" class="opens" onClick={() => onOpen(row)}>
+                      {column.cell(row)}
+                    </button>
+                  ) : (
+                    column.cell(row)
+                  )}
+                </td>
+              ))}
+              {actions && <td class="row-actions">{actions(row)}</td>}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </section>
+  );
+}
+
+function Heading<Row>({ column: { title, sort, class: kind } }: { column: Column<Row> }) {
+  const { filters, setFilters } = useFilters();
+  if (!sort) return <th class={kind}>{title}</th>;
+  const order = ({ [`+${sort}`]: "ascending", [`-${sort}`]: "descending" } as const)[filters.sort ?? ""];
+  const Arrow = order === "ascending" ? ArrowUp : ArrowDown;
+  return (
+    <th class={kind} aria-sort={order}>
+      <button type="button" onClick={() => setFilters({ sort: (order === "ascending" ? "-" : "+") + sort })}>
+        {title}
+        {order && <Arrow size={12} aria-hidden />}
+      </button>
+    </th>
+  );
+}
+
+const STEPS: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
+
+function moveBetweenRows(event: KeyboardEvent) {
+  const step = STEPS[event.key];
+  if (!step || event.ctrlKey || event.metaKey) return;
+  const openers = [...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>(".opens")];
+  const at = openers.findIndex((opener) => opener.closest("tr")?.contains(event.target as Node));
+  if (openers.length) event.preventDefault();
+  openers[at + step]?.focus();
+}
+
+export function Pager({ total, size = PAGE_SIZE }: { total: number; size?: number }) {
+  const { page, setFilters } = useFilters();
+  const last = Math.max(1, Math.ceil(total / size));
+  useEffect(() => {
+    if (page > last) setFilters({ page: last }); // its last row was deleted
+  });
+  if (!total) return null;
+  return (
+    <div class="pager">
+      {common.range(count((page - 1) * size + 1), count(Math.min(page * size, total)), count(total))}
+      <Button icon={ChevronLeft} label={common.previous} disabled={page === 1} onClick={() => setFilters({ page: page - 1 })} />
+      <Button icon={ChevronRight} label={common.next} disabled={page >= last} onClick={() => setFilters({ page: page + 1 })} />
+    </div>
+  );
+}
+
+const TYPING_MILLISECONDS = 200;
+
+/** Sets a filter once typing pauses. `/` focuses the first on a page. */
+export function SearchBox({ filter = "key", label = common.search }: { filter?: string; label?: string }) {
+  const { filters, setFilters } = useFilters();
+  const [text, setText] = useState(filters[filter] ?? "");
+  const timer = useRef<number>();
+  useEffect(() => setText(filters[filter] ?? ""), [filters[filter]]);
+  useEffect(() => () => clearTimeout(timer.current), []);
+  function type(value: string) {
+    setText(value);
+    clearTimeout(timer.current);
+    timer.current = window.setTimeout(() => setFilters({ [filter]: value }), TYPING_MILLISECONDS);
+  }
+  return (
+    <label class="search">
+      <Search size={14} aria-hidden />
+      <input type="search" aria-label={label} placeholder={label} value={text} onInput={(event) => type(event.currentTarget.value)} />
+    </label>
+  );
+}

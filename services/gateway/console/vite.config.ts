@@ -1,0 +1,12 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  build: {
+    outDir: "../deputy_gateway/console/built",
+    emptyOutDir: true,
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 2000, // Mermaid's, which load on demand
+    reportCompressedSize: false,
+    license: { fileName: "assets/licenses.txt" },
+  },
+});

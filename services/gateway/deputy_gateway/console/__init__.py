@@ -1,0 +1,1 @@
+"""Serves the web console, whose source is in `services/gateway/console`."""

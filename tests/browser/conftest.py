@@ -1,0 +1,40 @@
+"""Chromium on the real stack. Every test also fails on a console error or a request to another host."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.console import Console
+
+expect.set_options(timeout=15_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    assert program, "Install Chromium, or name it in CHROMIUM."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_console(browser, stack):
+    """Takes a Person, who is then signed in, and the options of a browser context."""
+    opened = []
+
+    def open_as(person=None, **options):
+        opened.append(Console(browser, stack.url, person, **options))
+        return opened[-1]
+
+    yield open_as
+    for console in opened:
+        console.page.context.close()
+    assert [error for console in opened for error in console.errors] == []
+
+
+@pytest.fixture
+def console(open_console, root):
+    return open_console(root)
