@@ -11,7 +11,8 @@ from tests.support.stack import ROOT, eventually
 
 AXE = ROOT / "services/gateway/console/node_modules/axe-core/axe.min.js"
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 780}
-SERIOUS_FINDINGS = """async () => (await axe.run({ resultTypes: ["violations"], iframes: false, preload: false }))
+SERIOUS_FINDINGS = """async () =>
+    (await axe.run({ resultTypes: ["violations"], iframes: false, preload: false }))
     .violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
     .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 200)}`))"""
 
@@ -21,7 +22,9 @@ class Console:
         context = browser.new_context(**{"base_url": url, "viewport": DESK, "locale": "en-GB"} | options)
         context.set_default_timeout(15_000)
         if person:
-            context.add_cookies([{"name": "deputy_session", "value": person.token, "url": url, "httpOnly": True}])
+            context.add_cookies(
+                [{"name": "deputy_session", "value": person.token, "url": url, "httpOnly": True}]
+            )
         self.page, self.errors = context.new_page(), []
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
@@ -47,7 +50,9 @@ class Console:
     def refused(self, status):
         """Chromium reports each refused request as an error. This expects one."""
         yield
-        found = eventually(lambda: self.page.evaluate("1") and [e for e in self.errors if f"status of {status}" in e])
+        found = eventually(
+            lambda: self.page.evaluate("1") and [e for e in self.errors if f"status of {status}" in e]
+        )
         for error in found:
             self.errors.remove(error)
 
@@ -67,7 +72,9 @@ class Console:
             self._picture(f"{name}-{theme}")
         page.set_viewport_size(PHONE)
         self._picture(f"{name}-phone")
-        assert page.locator("html, main").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+        assert page.locator("html, main").evaluate_all(
+            "all => all.every(e => e.scrollWidth <= e.clientWidth)"
+        )
         page.set_viewport_size(DESK)
 
     def _picture(self, name):

@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-_IS_RECENT = "const [a, b] = process.versions.node.split('.'); process.exit(a > 22 || b >= {20: 19, 22: 12}[a] ? 0 : 1)"
+_CHECK = "[a, b] = process.versions.node.split('.'); a > 22 || b >= {20: 19, 22: 12}[a] || process.exit(1)"
 
 
 def has_node() -> bool:
     """One that Vite runs on."""
-    return all(map(shutil.which, ("node", "npm"))) and not subprocess.call(["node", "-e", _IS_RECENT])
+    return all(map(shutil.which, ("node", "npm"))) and not subprocess.call(["node", "-e", _CHECK])
 
 
 def search_path() -> str:

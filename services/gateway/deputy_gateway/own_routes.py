@@ -1,8 +1,9 @@
 """What the gateway's own routes take and answer, for the OpenAPI document."""
 
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import Annotated, get_args
 
+from msgspec import Meta
 from msgspec.structs import fields
 
 from deputy.faults import Json
@@ -102,6 +103,8 @@ _WOLF = (
     Own("GET /wolf/ping", "ping", "The server's time.", {}, {"server": str, "now": str}, Tier.PUBLIC),
 )
 _ACTION = "POST /api/v1/actions/{objectName}/{action}"
+_SESSION, _SECRET = "/api/v1/auth/session", Annotated[str, Meta(extra_json_schema={"format": "password"})]
+_LOGIN = {"username": str, "password": _SECRET, "environment?": str}
 _NATIVE = (
     Own("POST /api/v1/ai/chat", "chat", "Talk to an agent or a workflow.", Chat, CHAT_ANSWER),
     Own(
@@ -112,6 +115,11 @@ _NATIVE = (
         CHAT_ANSWER,
     ),
     Own("POST /api/v1/ai/agents/{name}/chat", "agent_chat", "Talk to this agent.", Chat, CHAT_ANSWER),
+    Own(
+        f"GET {_SESSION}", "get_sign_in", "What `whoami` says, or null.", {}, {"me": Json | None}, Tier.PUBLIC
+    ),
+    Own(f"POST {_SESSION}", "sign_in", "Set the console's cookie.", _LOGIN, needs=Tier.PUBLIC),
+    Own(f"DELETE {_SESSION}", "sign_out", "End the console's cookie.", needs=Tier.PUBLIC),
     Own("POST /api/v1/tools/{name}", "call_tool", "Call a tool that a definition declares.", Json),
     Own(_ACTION, "call_action", "Call an action.", Json),
     Own(_ACTION + "/{recordId}", "call_record_action", "Call an action on a record.", Json),

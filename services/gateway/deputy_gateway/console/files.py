@@ -16,8 +16,8 @@ from deputy_gateway.web import Handler
 BUILT = Path(__file__).with_name("built")
 SECTIONS = ("ai", "apps", "access", "build", "audit", "account")  # the first segment of each page's path
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; "
-    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 _HEADERS = {
     "content-security-policy": _POLICY,
@@ -30,7 +30,9 @@ _HEADERS = {
 
 async def page(request: Request) -> Response:
     if not (BUILT / "index.html").exists():
-        raise Fault(404, "ERR_NO_CONSOLE", "The console is not built. Install Deputy again, or run `make run`.")
+        raise Fault(
+            404, "ERR_NO_CONSOLE", "The console is not built. Install Deputy again, or run `make run`."
+        )
     return await _file(request, BUILT / "index.html", "no-cache")
 
 
@@ -48,7 +50,7 @@ async def asset(request: Request) -> Response:
 
 
 async def _file(request: Request, path: Path, caching: str) -> Response:
-    plain, packed = await asyncio.to_thread(_read, path, path.stat().st_mtime)
+    plain, packed = await asyncio.to_thread(lambda: _read(path, path.stat().st_mtime))
     headers, kind = _HEADERS | {"cache-control": caching}, mimetypes.guess_type(path)[0]
     if "gzip" in request.headers.get("accept-encoding", ""):
         return Response(packed, 200, headers | {"content-encoding": "gzip"}, kind)

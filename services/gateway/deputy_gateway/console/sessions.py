@@ -1,7 +1,5 @@
 """Signing in to the console, and out."""
 
-from contextlib import suppress
-
 import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
@@ -34,7 +32,9 @@ class Sessions:
 
     async def _if_signed_in(self, operation: str, request: Request) -> msgspec.Raw | None:
         try:
-            return await self._operations.call(operation, {}, await self._callers.of(request), client_ip(request))
+            return await self._operations.call(
+                operation, {}, await self._callers.of(request), client_ip(request)
+            )
         except Fault as fault:
             if fault.problem.status not in (401, 403):
                 raise

@@ -16,8 +16,7 @@ from deputy.identity import DEFAULT_ENVIRONMENT, TOKEN_SECONDS, Credential
 from deputy.messages.toolrunner import Principal
 from deputy_gateway.callers import Callers, secret_in
 from deputy_gateway.operations import Operations, no_such_path
-from deputy_gateway.web import is_https
-from deputy_gateway.web import client_ip, read_arguments
+from deputy_gateway.web import client_ip, is_https, read_arguments
 from deputy_gateway.wolf import pages
 from deputy_gateway.wolf.access import AccessChecks
 from deputy_gateway.wolf.envelope import failure, spelling, success

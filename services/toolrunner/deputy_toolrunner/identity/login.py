@@ -1,5 +1,5 @@
 import time
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, SecretStr
 
@@ -12,7 +12,6 @@ from deputy_toolrunner.identity.throttle import knows_password
 from deputy_toolrunner.operation import OPERATIONS, Context, Effect, operation
 from deputy_toolrunner.rbac.applications import own_applications
 from deputy_toolrunner.rbac.users import USER, listed
-from deputy_toolrunner.rbac.users import listed
 from deputy_toolrunner.rights import AI_PERMISSIONS
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
 
@@ -62,7 +61,16 @@ async def who_am_i(_: Arguments, context: Context) -> Json:
     return await _profile(await context.directory.first(USERS, id=context.caller.user) or {}, context)
 
 
-@operation("GET /api/v1/auth/me", Tier.REGULAR, logged=False)
+_ME = {
+    "environment": str,
+    "user": {"id": int, "username": str, "nickname": str, "appIDs": list[str]},
+    "tier": Literal["regular", "admin", "super"],
+    "permissions": list[str],
+    "operations": list[str],
+}
+
+
+@operation("GET /api/v1/auth/me", Tier.REGULAR, logged=False, answers=_ME)
 async def whoami(_: Arguments, context: Context) -> Json:
     """Describe the caller, and name the operations that are open to them."""
     rights, caller = await context.rights(), context.caller

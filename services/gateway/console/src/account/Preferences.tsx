@@ -13,7 +13,12 @@ export function Preferences() {
   );
 }
 
-function Choice<T extends string>(props: { label: string; of: Signal<T>; among: readonly T[]; names: Record<T, string> }) {
+function Choice<T extends string>(props: {
+  label: string;
+  of: Signal<T>;
+  among: readonly T[];
+  names: Record<T, string>;
+}) {
   function choose(event: { currentTarget: HTMLSelectElement }) {
     props.of.value = event.currentTarget.value as T;
   }

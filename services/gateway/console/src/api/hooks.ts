@@ -1,4 +1,5 @@
 import { keepPreviousData, QueryClient, useMutation, useQuery } from "@tanstack/preact-query";
+import { useRef } from "preact/hooks";
 import { type Answer, type Arguments, call, type Name } from "./client";
 
 export const queries = new QueryClient({
@@ -36,5 +37,8 @@ export async function write<N extends Name>(name: N, given: Arguments<N>) {
 
 /** Runs something that can fail, and tracks `isPending` and `error`. */
 export function useAction<Input = void, Output = unknown>(act: (input: Input) => Promise<Output>) {
-  return useMutation({ mutationFn: act });
+  // The library takes a new function only after the next paint, and a quick Enter comes before that.
+  const latest = useRef(act);
+  latest.current = act;
+  return useMutation({ mutationFn: (input: Input) => latest.current(input) });
 }

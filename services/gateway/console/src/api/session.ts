@@ -11,7 +11,7 @@ export function useSession() {
     queryKey: ["session"],
     async queryFn(): Promise<Me | null> {
       await loadDocument();
-      const { me } = await call("get_sign_in", {});
+      const me = (await call("get_sign_in", {})).me as Me | null;
       const before = queries.getQueryData<Me | null>(["session"]);
       // Another tab may have signed someone else in, and what is cached here is not theirs.
       if (me && before && (me.environment !== before.environment || me.user.id !== before.user.id)) {

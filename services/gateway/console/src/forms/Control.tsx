@@ -5,18 +5,40 @@ import { fromText, type Kind, kindOf, toText } from "./fields";
 
 export interface ControlProps {
   /** Goes on the element that the field's label names. */
-  attributes: { id: string; name: string; required: boolean; "aria-invalid": boolean; "aria-describedby": string; autocomplete?: string };
+  attributes: {
+    id: string;
+    name: string;
+    required: boolean;
+    "aria-invalid": boolean;
+    "aria-describedby": string;
+    autocomplete?: string;
+  };
   schema: Schema;
   value: unknown;
   onChange: (value: unknown) => void;
 }
 
-const INPUT_TYPES: Record<string, string> = { password: "password", date: "date", email: "email", uri: "url" };
+const INPUT_TYPES: Record<string, string> = {
+  password: "password",
+  date: "date",
+  email: "email",
+  uri: "url",
+};
 
-export function Control({ attributes, schema, value, onChange, kind = kindOf(schema) }: ControlProps & { kind?: Kind }) {
+export function Control({
+  attributes,
+  schema,
+  value,
+  onChange,
+  kind = kindOf(schema),
+}: ControlProps & { kind?: Kind }) {
   const [text, setText] = useState(toText(kind, value));
 
-  function onInput({ currentTarget: element }: { currentTarget: HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement }) {
+  function onInput({
+    currentTarget: element,
+  }: {
+    currentTarget: HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
+  }) {
     setText(element.value);
     try {
       onChange(fromText(kind, element.value, schema));
@@ -31,27 +53,55 @@ export function Control({ attributes, schema, value, onChange, kind = kindOf(sch
   switch (kind) {
     case "flag":
       return (
-        <input {...attributes} required={false} type="checkbox" checked={Boolean(value ?? schema.default)} onChange={(event) => onChange(event.currentTarget.checked)} />
+        <input
+          {...attributes}
+          required={false}
+          type="checkbox"
+          checked={Boolean(value ?? schema.default)}
+          onChange={(event) => onChange(event.currentTarget.checked)}
+        />
       );
     case "choice":
       return (
         <select {...shared}>
           <option value="">{placeholder && `(${placeholder})`}</option>
-          {schema.enum?.filter((choice) => choice !== null).map(String).map((choice) => (
-            <option key={choice}>{choice}</option>
-          ))}
+          {schema.enum
+            ?.filter((choice) => choice !== null)
+            .map(String)
+            .map((choice) => (
+              <option key={choice}>{choice}</option>
+            ))}
         </select>
       );
     case "number":
       return (
-        <input {...shared} type="number" placeholder={placeholder} min={schema.minimum} max={schema.maximum} step={schema.type === "integer" ? 1 : "any"} />
+        <input
+          {...shared}
+          type="number"
+          placeholder={placeholder}
+          min={schema.minimum}
+          max={schema.maximum}
+          step={schema.type === "integer" ? 1 : "any"}
+        />
       );
     case "line":
       // No maxLength: it would cut pasted text without a word, where the server names the limit.
       return (
-        <input {...shared} type={INPUT_TYPES[schema.format ?? ""] ?? "text"} placeholder={placeholder} minLength={schema.minLength} autocomplete={attributes.autocomplete ?? (schema.format === "password" ? "new-password" : "off")} />
+        <input
+          {...shared}
+          type={INPUT_TYPES[schema.format ?? ""] ?? "text"}
+          placeholder={placeholder}
+          minLength={schema.minLength}
+          autocomplete={attributes.autocomplete ?? (schema.format === "password" ? "new-password" : "off")}
+        />
       );
     default:
-      return <textarea {...shared} class={kind === "prose" ? "" : "mono"} placeholder={kind === "lines" ? common.onePerLine : placeholder} />;
+      return (
+        <textarea
+          {...shared}
+          class={kind === "prose" ? "" : "mono"}
+          placeholder={kind === "lines" ? common.onePerLine : placeholder}
+        />
+      );
   }
 }

@@ -35,7 +35,11 @@ export function Form({ schema, initial = {}, onSubmit, onCancel, ...looks }: Pro
   const [changes, setChanges] = useState<Values>({});
   const id = useId();
   const saving = useAction(() =>
-    onSubmit(Object.fromEntries(Object.entries(changes).filter(([name, value]) => value !== null || name in initial))),
+    onSubmit(
+      Object.fromEntries(
+        Object.entries(changes).filter(([name, value]) => value !== null || name in initial),
+      ),
+    ),
   );
   const blamed = saving.error instanceof Refusal ? saving.error.field?.split(".") : undefined;
 
@@ -102,10 +106,18 @@ interface OperationProps<N extends Name> extends Appearance {
 }
 
 /** A form made from an operation's own schema. */
-export function OperationForm<N extends Name>({ operation, fixed = {}, onDone, ...looks }: OperationProps<N>) {
+export function OperationForm<N extends Name>({
+  operation,
+  fixed = {},
+  onDone,
+  ...looks
+}: OperationProps<N>) {
   const schema = routeOf(operation).body;
-  const fields = Object.keys(schema.properties ?? {}).filter((name) => !(name in fixed) && !looks.more?.fields.includes(name));
+  const fields = Object.keys(schema.properties ?? {}).filter(
+    (name) => !(name in fixed) && !looks.more?.fields.includes(name),
+  );
   const needed = Object.fromEntries((schema.required ?? []).map((name) => [name, looks.initial?.[name]]));
-  const submit = (changes: Values) => write(operation, { ...needed, ...changes, ...fixed } as Arguments<N>).then(onDone);
+  const submit = (changes: Values) =>
+    write(operation, { ...needed, ...changes, ...fixed } as Arguments<N>).then(onDone);
   return <Form fields={fields} {...looks} schema={schema} onSubmit={submit} />;
 }

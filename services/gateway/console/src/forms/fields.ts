@@ -40,7 +40,11 @@ export function toText(kind: Kind, value: unknown): string {
 
 /** Nothing typed is null. Throws on bad JSON. */
 export function fromText(kind: Kind, text: string, schema: Schema): unknown {
-  if (kind === "lines") return text.split("\n").map((line) => line.trim()).filter(Boolean);
+  if (kind === "lines")
+    return text
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean);
   if (text === "") return null;
   if (kind === "choice") return schema.enum?.find((choice) => String(choice) === text);
   if (kind === "number") return Number(text);

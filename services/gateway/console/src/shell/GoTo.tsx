@@ -34,10 +34,23 @@ export function GoTo({ onClose }: { onClose: () => void }) {
 
   return (
     <Dialog title={words.goTo} onClose={onClose}>
-      <input aria-label={words.goTo} value={text} onKeyDown={onKeyDown} onInput={(event) => type(event.currentTarget.value)} />
+      <input
+        aria-label={words.goTo}
+        value={text}
+        onKeyDown={onKeyDown}
+        onInput={(event) => type(event.currentTarget.value)}
+      />
       <div class="destinations">
         {found.map(({ href, title }, index) => (
-          <button type="button" key={href} aria-current={index === at} onClick={() => go(href)} ref={(element) => { if (index === at) element?.scrollIntoView({ block: "nearest" }); }}>
+          <button
+            type="button"
+            key={href}
+            aria-current={index === at}
+            onClick={() => go(href)}
+            ref={(element) => {
+              if (index === at) element?.scrollIntoView({ block: "nearest" });
+            }}
+          >
             {title}
           </button>
         ))}

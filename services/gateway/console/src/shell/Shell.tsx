@@ -54,7 +54,12 @@ export function Shell() {
         {words.skip}
       </a>
       <header class="bar">
-        <Button icon={Menu} label={words.menu} aria-expanded={isMenuOpen} onClick={() => setMenuOpen(!isMenuOpen)} />
+        <Button
+          icon={Menu}
+          label={words.menu}
+          aria-expanded={isMenuOpen}
+          onClick={() => setMenuOpen(!isMenuOpen)}
+        />
         Deputy
         <Button icon={Sparkles} label={words.ask} aria-expanded={isPanelOpen.value} onClick={togglePanel} />
       </header>
@@ -64,11 +69,13 @@ export function Shell() {
           <Route path="/">
             <Redirect to="/ai/chat" replace />
           </Route>
-          {sections.flatMap((section) => section.pages).map((page) => (
-            <Route key={page.path} path={page.path}>
-              <OnDemand key={page.path} name={page.path} load={page.load} />
-            </Route>
-          ))}
+          {sections
+            .flatMap((section) => section.pages)
+            .map((page) => (
+              <Route key={page.path} path={page.path}>
+                <OnDemand key={page.path} name={page.path} load={page.load} />
+              </Route>
+            ))}
           <Route>
             <Page title={words.notFound}>
               <Empty icon={Compass} title={words.noPage} />

@@ -22,7 +22,11 @@ export function useFilters() {
   const [parameters, setParameters] = useSearchParams();
   const filters: Partial<Record<string, string>> = Object.fromEntries(parameters);
   function setFilters(changes: Record<string, string | number | undefined>) {
-    const all = Object.entries({ ...Object.fromEntries(new URLSearchParams(location.search)), page: "", ...changes });
+    const all = Object.entries({
+      ...Object.fromEntries(new URLSearchParams(location.search)),
+      page: "",
+      ...changes,
+    });
     setParameters(new URLSearchParams(all.filter(([, value]) => value) as string[][]), { replace: true });
   }
   return { filters, page: Math.max(1, Math.trunc(Number(filters.page)) || 1), setFilters };
@@ -114,8 +118,18 @@ export function Pager({ total, size = PAGE_SIZE }: { total: number; size?: numbe
   return (
     <div class="pager">
       {common.range(count((page - 1) * size + 1), count(Math.min(page * size, total)), count(total))}
-      <Button icon={ChevronLeft} label={common.previous} disabled={page === 1} onClick={() => setFilters({ page: page - 1 })} />
-      <Button icon={ChevronRight} label={common.next} disabled={page >= last} onClick={() => setFilters({ page: page + 1 })} />
+      <Button
+        icon={ChevronLeft}
+        label={common.previous}
+        disabled={page === 1}
+        onClick={() => setFilters({ page: page - 1 })}
+      />
+      <Button
+        icon={ChevronRight}
+        label={common.next}
+        disabled={page >= last}
+        onClick={() => setFilters({ page: page + 1 })}
+      />
     </div>
   );
 }
@@ -137,7 +151,13 @@ export function SearchBox({ filter = "key", label = common.search }: { filter?: 
   return (
     <label class="search">
       <Search size={14} aria-hidden />
-      <input type="search" aria-label={label} placeholder={label} value={text} onInput={(event) => type(event.currentTarget.value)} />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        value={text}
+        onInput={(event) => type(event.currentTarget.value)}
+      />
     </label>
   );
 }

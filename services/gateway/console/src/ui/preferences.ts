@@ -4,7 +4,9 @@ import { effect, signal } from "@preact/signals";
 export function remembered<T extends string>(key: string, otherwise: T, choices?: readonly T[]) {
   const stored = localStorage.getItem(key) as T | null;
   const value = signal(stored !== null && (choices?.includes(stored) ?? true) ? stored : otherwise);
-  effect(() => (value.value === otherwise ? localStorage.removeItem(key) : localStorage.setItem(key, value.value)));
+  effect(() =>
+    value.value === otherwise ? localStorage.removeItem(key) : localStorage.setItem(key, value.value),
+  );
   return value;
 }
 
