@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import zipfile
@@ -9,7 +10,7 @@ from tests.support.stack import ROOT, deputy_up
 UV = Path(sys.executable).with_name("uv")
 
 
-def test_the_wheel_serves_a_turn_outside_the_checkout(tmp_path, model):
+def test_the_wheel_serves_a_turn_and_the_console_outside_the_checkout(tmp_path, model):
     def uv(*arguments):
         subprocess.run([UV, "--quiet", *arguments], cwd=tmp_path, check=True)
 
@@ -21,3 +22,6 @@ def test_the_wheel_serves_a_turn_outside_the_checkout(tmp_path, model):
     command = (tmp_path / "venv/bin/deputy", "up")
     with deputy_up(tmp_path / "data", "--sample-data", command=command, **model.settings) as stack:
         assert Person.sign_in(stack.url).use_tool("list_roles", appID="oa-app")["total"] == 3
+        page = Person(stack.url).request("GET", "/ai/chat").text
+        script = Person(stack.url).request("GET", re.search(r'src="(.+?\.js)"', page)[1])
+        assert "Sign in to Deputy" in script.text
