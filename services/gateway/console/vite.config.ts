@@ -1,6 +1,7 @@
 import { defineConfig } from "vite";
 
 export default defineConfig({
+  worker: { format: "es" }, // so that each kind of diagram loads on demand
   build: {
     outDir: "../deputy_gateway/console/built",
     emptyOutDir: true,
