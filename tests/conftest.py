@@ -33,7 +33,13 @@ def model(_model):
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory, _model):
+def stack_options():
+    """What the browser tests add to their Deputy."""
+    return {}
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory, _model, stack_options):
     settings = _model.settings | {
         "AI_MAX_TURNS": str(MAX_TURNS),
         "AI_MAX_HISTORY": str(MAX_HISTORY),
@@ -44,7 +50,7 @@ def stack(tmp_path_factory, _model):
         "DEPUTY_LEARN": "false",  # its calls would land among other tests' requests
     }
     data = tmp_path_factory.mktemp("shared") / "data"
-    with deputy_up(data, "--replicas", "gateway=2", **settings) as stack:
+    with deputy_up(data, "--replicas", "gateway=2", **settings, **stack_options) as stack:
         yield stack
         logs = stack.logs
     assert "Traceback" not in logs

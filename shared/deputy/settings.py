@@ -47,7 +47,7 @@ class Settings(BaseSettings):
             raise StartupError(f"{name} cannot be used: {cause.replace('Input ', 'it ', 1)}.") from None
 
 
-def _words(value: object) -> object:
+def words(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
@@ -63,7 +63,7 @@ class LogSettings(Settings):
 
 
 class ProxySettings(Settings):
-    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_words)] = []
+    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(words)] = []
 
 
 class ServiceSettings(LogSettings, ProxySettings):
@@ -94,7 +94,7 @@ class MountSettings(Settings):
 
 
 class SandboxSettings(MountSettings):
-    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []
+    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(words)] = []
     bwrap: str = "bwrap"
     sandbox_unconfined: bool = False  # where the platform cannot confine programs, run them all the same
     sandbox_jobs: int = Field(8, ge=1, le=1000)
@@ -168,7 +168,7 @@ class ClientSettings(Settings):
     guests: bool = False
     keyless_discovery: bool = False
     allowed_origins: Annotated[
-        list[Annotated[str, AfterValidator(_origin)]], NoDecode, BeforeValidator(_words)
+        list[Annotated[str, AfterValidator(_origin)]], NoDecode, BeforeValidator(words)
     ] = []
     # How Open WebUI's and LibreChat's own prompts begin.
     side_task_patterns: Annotated[list[re.Pattern[str]], NoDecode, BeforeValidator(_json)] = [
@@ -199,4 +199,4 @@ class OrchestratorSettings(Settings):
     run_tokens: int = Field(2_000_000, ge=1)
     run_nodes: int = Field(2000, ge=1)
     run_depth: int = Field(16, ge=1, le=50)
-    own_urls: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []  # at which endpoints mean Deputy
+    own_urls: Annotated[list[str], NoDecode, BeforeValidator(words)] = []  # at which endpoints mean Deputy

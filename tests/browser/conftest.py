@@ -6,9 +6,22 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from deputy_cli.launcher.ports import free_port
 from tests.browser.console import Console
+from tests.browser.provider import Provider
 
 expect.set_options(timeout=15_000)
+
+
+@pytest.fixture(scope="session")
+def provider():
+    """It runs only during the tests of single sign-on."""
+    return Provider(deputy_port=free_port())
+
+
+@pytest.fixture(scope="session")
+def stack_options(provider):
+    return provider.settings | {"port": provider.deputy_port}
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ SCRIPT = Path(__file__).parents[2] / "services/gateway/console/openapi.py"
 LEFT_OUT = re.compile(
     r"/|/mcp|/api/\{action}|/wolf/rbac/(index|login|nopermission|changepwd|logout|\w+submit)"
     r"|/(chat/completions|completions|responses|embeddings|models.*)"
-    r"|/(assets|ai|apps|access|build|audit|account)\b.*"
+    r"|/(assets|ai|apps|access|build|audit|account)\b.*|/auth/oidc/(start|callback)"
 )
 
 

@@ -127,9 +127,9 @@ class Person:
             "GET", "/wolf/rbac/access_check", {"action": action, "resName": path} | more
         ).status_code
 
-    def add_environment(self):
+    def add_environment(self, id=None):
         """Returns the root of a new environment with two applications, one of which has three roles."""
-        environment = f"test-{uuid.uuid4().hex[:12]}"
+        environment = id or f"test-{uuid.uuid4().hex[:12]}"
         self.api("POST", "environments", id=environment, rootPassword=PASSWORD)
         root = Person.sign_in(self.url, "root", PASSWORD, environment)
         for app in ("oa-app", "legacy-app"):

@@ -14,6 +14,7 @@ import httpx2
 
 from deputy.identity import DEFAULT_ENVIRONMENT
 from deputy.named_secrets import is_secret_variable
+from deputy.oidc_settings import OidcSettings
 from deputy.providers import ModelSettings
 from deputy.settings import (
     AuditSettings,
@@ -44,7 +45,7 @@ from deputy_cli.root_password import new_root_password
 OPEN_FILES = 10_240
 _OWN_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
     "gateway": (LogSettings, ProxySettings, ClientSettings, ConcurrencySettings),
-    "toolrunner": (LogSettings, ToolrunnerSettings),
+    "toolrunner": (LogSettings, ToolrunnerSettings, OidcSettings),
     "orchestrator": (LogSettings, OrchestratorSettings, ModelSettings, ConcurrencySettings),
     "sandbox": (LogSettings, SandboxSettings),
     "memory": (LogSettings, MemorySettings),

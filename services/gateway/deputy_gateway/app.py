@@ -16,6 +16,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deputy.faults import INTERNAL, Fault, Problem
+from deputy.oidc_settings import CALLBACK_PATH, FAILURE_PATH, START_PATH
 from deputy.service import Service
 from deputy.telemetry import span
 from deputy_gateway.ai.chat import AgentChats
@@ -37,6 +38,7 @@ from deputy_gateway.openai_api.routes import OpenAIRoutes
 from deputy_gateway.openapi import OpenApi
 from deputy_gateway.operations import Operations
 from deputy_gateway.origins import for_browsers
+from deputy_gateway.sign_on import SignOn, back_to_sign_in, last_failure
 from deputy_gateway.traces import Traces
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import Handler, check_size
@@ -153,7 +155,7 @@ def build_app(
     api = ApiRoutes(service.bus, operations)
     wolf, guard = WolfRoutes(operations), GuardRoutes(turns.callers, operations, checks)
     conversations, agents = ConversationRoutes(turns), AgentChats(turns)
-    tools = partial(call_tool, turns, operations)
+    tools, sign_on = partial(call_tool, turns, operations), SignOn(operations)
     table: list[Row] = [
         *_openai(turns, chats),
         *_ollama(turns, chats),
@@ -165,6 +167,9 @@ def build_app(
         (VERBS, "/wolf/{operation:path}", wolf.perform, failure),
         (VERBS, "/mcp", partial(_mcp, turns, operations), error_response),
         (["GET"], "/openapi.json", OpenApi(service.bus).get, error_response),
+        (["GET"], START_PATH, sign_on.start, back_to_sign_in),
+        (["GET"], CALLBACK_PATH, sign_on.callback, back_to_sign_in),
+        (["GET"], FAILURE_PATH, last_failure, error_response),
         (["GET"], "/healthz", service.healthz, error_response),
         (["GET"], "/readyz", service.readyz, error_response),
         (["POST"], "/api/v1/ai/chat", agents.answer, error_response),

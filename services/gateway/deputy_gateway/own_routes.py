@@ -10,6 +10,7 @@ from deputy.faults import Json
 from deputy.identity import Tier
 from deputy.messages.collections import Category
 from deputy.messages.toolrunner import Endpoint, Signature
+from deputy.oidc_settings import FAILURE_PATH
 from deputy.shapes import COUNT, Schemas, Shape, page
 from deputy_gateway.ai.reply import CHAT_ANSWER, CHAT_EVENT
 from deputy_gateway.ai.request import Chat
@@ -120,6 +121,14 @@ _NATIVE = (
     ),
     Own(f"POST {_SESSION}", "sign_in", "Set the console's cookie.", _LOGIN, needs=Tier.PUBLIC),
     Own(f"DELETE {_SESSION}", "sign_out", "End the console's cookie.", needs=Tier.PUBLIC),
+    Own(
+        f"GET {FAILURE_PATH}",
+        "get_sign_on_failure",
+        "Why this browser's single sign-on just failed.",
+        {},
+        {"message": str | None},
+        Tier.PUBLIC,
+    ),
     Own("POST /api/v1/tools/{name}", "call_tool", "Call a tool that a definition declares.", Json),
     Own(_ACTION, "call_action", "Call an action.", Json),
     Own(_ACTION + "/{recordId}", "call_record_action", "Call an action on a record.", Json),

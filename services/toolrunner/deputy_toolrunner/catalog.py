@@ -24,6 +24,8 @@ _FEATURES = (
     "identity.api_keys",
     "identity.environments",
     "identity.limits",
+    "sign_on.flow",
+    "sign_on.accounts",
     "definitions.applying",
     "definitions.metadata",
     "agents.flows",

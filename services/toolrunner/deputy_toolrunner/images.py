@@ -8,7 +8,16 @@ from deputy.faults import Fault, Json
 from deputy.identity import Caller, Scope, Tier
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.ledger import Ledger, Transaction
-from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, RECORDS, RESOURCES, TABLES, USER_ROLES, USERS
+from deputy_toolrunner.tables import (
+    APPLICATIONS,
+    CREDENTIALS,
+    IDENTITIES,
+    RECORDS,
+    RESOURCES,
+    TABLES,
+    USER_ROLES,
+    USERS,
+)
 
 PART_ROWS = 500
 _Stored = tuple[str, Json | None, Json | None]
@@ -54,7 +63,7 @@ async def load_images(transaction: Transaction, where: Json) -> list[Change]:
 async def remove_user_from_images(ledger: Ledger, scope: Scope) -> None:
     """Their profile, grants and records. The rest of each write can still be undone."""
     key, images = await ledger.keys.get(Scope(scope.environment)), ledger.database.images
-    fields = {USERS.name: "id", USER_ROLES.name: "userID", RECORDS.name: "owner"}
+    fields = {USERS.name: "id", USER_ROLES.name: "userID", IDENTITIES.name: "userID", RECORDS.name: "owner"}
 
     def is_theirs(table: str, before: Json | None, after: Json | None) -> bool:
         return table in fields and (after or before or {})[fields[table]] == scope.user

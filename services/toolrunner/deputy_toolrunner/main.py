@@ -30,10 +30,12 @@ from deputy_toolrunner.openapi import signatures
 from deputy_toolrunner.privacy import deletion, erasure, rotation
 from deputy_toolrunner.privacy.export import export
 from deputy_toolrunner.rbac.principals import get_principal, get_rules
+from deputy_toolrunner.sign_on.accounts import oidc_settings
 
 
 async def start(service: Service) -> None:
     settings, bus = ToolrunnerSettings.load(), service.bus
+    oidc_settings()  # a bad value stops start-up
     database = await open_database("toolrunner", MIGRATIONS)
     keystore = Keystore(database, settings)
     await keystore.start()

@@ -69,6 +69,11 @@ async def _index_conversation_grants(database: Database) -> None:
     await database.conversation_grants.create_index(["env", "grantee"])
 
 
+async def _index_identities(database: Database) -> None:
+    await database.identities.create_index(["env", "userID"], unique=True)
+    await database.identities.create_index(["env", "issuer", "subject"], unique=True)
+
+
 MIGRATIONS: list[Migration] = [
     _create_indexes,
     _index_files,
@@ -77,4 +82,5 @@ MIGRATIONS: list[Migration] = [
     _add_limits,
     _index_records,
     _index_conversation_grants,
+    _index_identities,
 ]

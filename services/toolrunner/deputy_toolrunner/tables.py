@@ -20,6 +20,7 @@ _TYPES: Json = {  # of the fields that the API shows, if not text
     "action": Action,
     "manager": Literal["super", "admin"],
     "profile": Json,
+    "given": {"roles": list[str], "apps": list[str], "tier": str | None, "ownTier": str | None},
 }
 
 
@@ -128,6 +129,15 @@ CREDENTIALS = Table(
     optional=("name", "expiresAt", "appID", "delegates"),
     private=("digest", "stamp", "expires"),
 )
+IDENTITIES = Table(
+    "identities",
+    "identity",
+    key=("userID",),
+    required=("issuer", "subject", "given"),  # `given` is what the user has only through their groups
+    unique={("issuer", "subject"): "ERR_SUBJECT_LINKED"},
+    guarded=("issuer", "subject"),
+    keeper=Tier.SUPER,
+)
 DECLARATIONS = Table(
     "declarations",
     "definition",
@@ -147,7 +157,10 @@ RECORDS = Table(
 )
 
 IN_APP = (ROLES, PERMISSIONS, RESOURCES, CATEGORIES, USER_ROLES)
-TABLES = {table.name: table for table in (APPLICATIONS, USERS, CREDENTIALS, DECLARATIONS, RECORDS, *IN_APP)}
+TABLES = {
+    table.name: table
+    for table in (APPLICATIONS, USERS, CREDENTIALS, IDENTITIES, DECLARATIONS, RECORDS, *IN_APP)
+}
 
 # A table, its field, and the table whose ids that field holds.
 REFERENCES = (
@@ -155,6 +168,7 @@ REFERENCES = (
     (USERS, "appIDs", APPLICATIONS),
     (PERMISSIONS, "categoryID", CATEGORIES),
     (ROLES, "permIDs", PERMISSIONS),
+    (IDENTITIES, "userID", USERS),
     (USER_ROLES, "userID", USERS),
     (USER_ROLES, "roleIDs", ROLES),
     (USER_ROLES, "permIDs", PERMISSIONS),

@@ -5,6 +5,7 @@ from pydantic import Field, SecretStr
 
 from deputy.faults import Fault, Json, denied
 from deputy.identity import DEFAULT_ENVIRONMENT, TOKEN_SECONDS, Caller, Credential, Tier
+from deputy.oidc_settings import START_PATH
 from deputy_toolrunner.arguments import Arguments, Name, Number
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import caller_of, issue
@@ -13,10 +14,17 @@ from deputy_toolrunner.operation import OPERATIONS, Context, Effect, operation
 from deputy_toolrunner.rbac.applications import own_applications
 from deputy_toolrunner.rbac.users import USER, listed
 from deputy_toolrunner.rights import AI_PERMISSIONS
+from deputy_toolrunner.sign_on.accounts import oidc_settings
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
 
 _BRIEF = APPLICATIONS.shape.only("id", "name", "description", "createTime")
 _PROFILE: Json = {"userInfo": USER, "applications": [_BRIEF]}
+_OPTIONS: Json = {
+    "password": {"supported": bool},
+    "ldap": {"supported": bool, "label": str, "syncedFields": list[str]},
+    "oidc": {"supported": bool, "label": str | None, "url": str | None},
+    "consoleLoginWithCaptcha": bool,
+}
 
 
 class Login(Arguments):
@@ -41,11 +49,14 @@ async def console_login(args: Login, context: Context) -> Json:
     return {"token": await start_session(user, context)} | await _profile(user, context)
 
 
-@operation("GET /wolf/user/loginOptions", Tier.PUBLIC, logged=False)
+@operation("GET /wolf/user/loginOptions", Tier.PUBLIC, logged=False, answers=_OPTIONS)
 async def login_options(_: Arguments, context: Context) -> Json:
     """Say how people can sign in."""
     ldap = {"supported": False, "label": "LDAP", "syncedFields": []}
-    return {"password": {"supported": True}, "ldap": ldap, "consoleLoginWithCaptcha": False}
+    settings = oidc_settings()
+    url = settings.issuer and f"{settings.public_url}{START_PATH}"
+    oidc = {"supported": bool(url), "label": settings.label, "url": url}
+    return {"password": {"supported": True}, "ldap": ldap, "oidc": oidc, "consoleLoginWithCaptcha": False}
 
 
 @operation("POST /wolf/user/logout", Tier.REGULAR, Effect.WRITE)
@@ -89,7 +100,7 @@ async def check_password(args: Login, context: Context) -> Json:
         context.caller = Caller.anonymous(args.environment)
     context.directory = Directory(context.ledger.database, args.environment)
     if args.authType != 1:
-        raise Fault(401, "ERR_LDAP_CONFIG_NOT_FOUND", "Deputy signs people in by password only.")
+        raise Fault(401, "ERR_LDAP_CONFIG_NOT_FOUND", "Deputy has no LDAP. Use a password or single sign-on.")
     user = await context.directory.first(USERS, username=args.username)
     if (
         not await knows_password(context.directory, args.username, user, args.password, context.ip)

@@ -17,7 +17,7 @@ from deputy_toolrunner.images import remove_user_from_images
 from deputy_toolrunner.keystore import destroy_key, owned_by, scope_of
 from deputy_toolrunner.ledger import Ledger, Transaction
 from deputy_toolrunner.records.access import all_objects
-from deputy_toolrunner.tables import CREDENTIALS, USER_ROLES, USERS
+from deputy_toolrunner.tables import CREDENTIALS, IDENTITIES, USER_ROLES, USERS
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ async def _remove(scope: Scope, transaction: Transaction) -> None:
     """Leaves no images, so that nothing can undo it."""
     directory, database, session = transaction.directory(), transaction.ledger.database, transaction.session
     await directory.delete(USERS, id=scope.user)
-    for table in (USER_ROLES, CREDENTIALS):
+    for table in (USER_ROLES, CREDENTIALS, IDENTITIES):
         await directory.delete(table, userID=scope.user)
     for side in ("user", "grantee"):
         await database.conversation_grants.delete_many(

@@ -13,13 +13,14 @@ from deputy_toolrunner.gate.pending_actions import view_of
 from deputy_toolrunner.gate.plan import StoredPlan
 from deputy_toolrunner.keystore import owned_by
 from deputy_toolrunner.ledger import Ledger
-from deputy_toolrunner.tables import CREDENTIALS, USER_ROLES, USERS
+from deputy_toolrunner.tables import CREDENTIALS, IDENTITIES, USER_ROLES, USERS
 
 
 async def export(ledger: Ledger, request: ExportUser) -> Portion:
     held = _Held(ledger.database, request.scope, await ledger.keys.get(request.scope))
     return await portion(
-        [held.profile, held.grants, held.credentials, held.files, held.plans, held.shares], request.place
+        [held.profile, held.grants, held.credentials, held.files, held.plans, held.shares, held.identity],
+        request.place,
     )
 
 
@@ -33,6 +34,11 @@ class _Held:
         directory = Directory(self.database, self.scope.environment)
         if not after and (user := await directory.first(USERS, id=self.scope.user)):
             yield 1, {"type": "profile"} | USERS.view(user)
+
+    async def identity(self, after: int | None) -> Records:
+        directory = Directory(self.database, self.scope.environment)
+        if not after and (row := await directory.first(IDENTITIES, userID=self.scope.user)):
+            yield 1, {"type": "identity"} | IDENTITIES.view(row)
 
     async def grants(self, after: str | None) -> Records:
         where = {"env": self.scope.environment, "userID": self.scope.user}

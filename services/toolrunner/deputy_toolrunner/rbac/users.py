@@ -11,7 +11,7 @@ from deputy_toolrunner.identity.passwords import hash_password, new_password
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import Search, page_of
 from deputy_toolrunner.rbac.lookups import all_exist, existing
-from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USER_ROLES, USERS
+from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, IDENTITIES, USER_ROLES, USERS
 
 ROOT_ID = 1
 NEW_USER: Json = {"status": 0, "authType": 1, "lastLogin": 0}
@@ -115,7 +115,7 @@ async def delete_user(args: DeleteUser, context: Context) -> Json:
     if tier_of(user) is Tier.SUPER:
         raise Fault(403, "ERR_PERMISSION_DENY", "A super user cannot be deleted.")
     count = await context.directory.delete(USERS, id=user["id"])
-    for table in (USER_ROLES, CREDENTIALS):
+    for table in (USER_ROLES, CREDENTIALS, IDENTITIES):
         await context.directory.delete(table, userID=user["id"])
     return {"count": count, "userInfo": _view(user)}
 

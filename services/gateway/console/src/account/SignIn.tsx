@@ -3,6 +3,7 @@ import { OperationForm, type Values } from "../forms/Form";
 import logo from "../shell/logo.svg";
 import { useTitle } from "../ui/Page";
 import { Preferences } from "./Preferences";
+import { SingleSignOn } from "./SingleSignOn";
 import { words } from "./words";
 
 export function SignIn() {
@@ -25,15 +26,18 @@ const filledAs = (autocomplete: string) => (props: ControlProps) => (
 
 export function SignInForm({ initial }: { initial?: Values }) {
   return (
-    <OperationForm
-      operation="sign_in"
-      fields={["username", "password"]}
-      more={initial ? undefined : { title: words.otherEnvironment, fields: ["environment"] }}
-      fixed={initial && { environment: String(initial.environment) }}
-      initial={initial}
-      labels={words}
-      controls={{ username: filledAs("username"), password: filledAs("current-password") }}
-      verb={words.signIn}
-    />
+    <div class="stack">
+      <SingleSignOn inNewTab={Boolean(initial)} />
+      <OperationForm
+        operation="sign_in"
+        fields={["username", "password"]}
+        more={initial ? undefined : { title: words.otherEnvironment, fields: ["environment"] }}
+        fixed={initial && { environment: String(initial.environment) }}
+        initial={initial}
+        labels={words}
+        controls={{ username: filledAs("username"), password: filledAs("current-password") }}
+        verb={words.signIn}
+      />
+    </div>
   );
 }
