@@ -74,7 +74,7 @@ async def who_am_i(_: Arguments, context: Context) -> Json:
 
 _ME = {
     "environment": str,
-    "user": {"id": int, "username": str, "nickname": str, "appIDs": list[str]},
+    "user": USER,
     "tier": Literal["regular", "admin", "super"],
     "permissions": list[str],
     "operations": list[str],
