@@ -82,6 +82,7 @@ class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant")
     name: str = ""
     pinned: bool = False
     importance: float | None = None
+    plan: str = ""  # the pending action that the server wrote this about
 
 
 class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool"):

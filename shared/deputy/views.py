@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from deputy.chat import AssistantMessage, ChatMessage, ToolResult, Usage
+from deputy.chat import AssistantMessage, ChatMessage, Stop, ToolResult, Usage
 from deputy.faults import Json
 from deputy.shapes import Named, Shape, tagged
 
@@ -13,8 +13,15 @@ _CALL = Named(
 )
 _BY_ROLE: dict[str, Json] = {
     "user": {},
-    "assistant": {"tool_calls": [_CALL], "model": str | None, "usage": (USAGE, None), "error": str | None},
-    "tool": {"tool_call_id": str, "name": str, "is_error": bool},
+    "assistant": {
+        "tool_calls": [_CALL],
+        "model": str | None,
+        "usage": (USAGE, None),
+        "error": str | None,
+        "finish_reason": Stop,
+        "pending_action": str | None,
+    },
+    "tool": {"tool_call_id": str, "name": str, "is_error": bool, "wrote": bool},
 }
 
 
@@ -25,7 +32,7 @@ def message_shape(name: str, **more: Shape) -> Named:
 def message_view(message: ChatMessage) -> Json:
     if isinstance(message, ToolResult):
         which = {"tool_call_id": message.call_id, "name": message.name, "is_error": message.is_error}
-        return {"role": "tool", "content": message.text} | which
+        return {"role": "tool", "content": message.text} | which | {"wrote": message.wrote}
     if not isinstance(message, AssistantMessage):
         return {"role": "user", "content": message.text}
     return {
@@ -35,6 +42,8 @@ def message_view(message: ChatMessage) -> Json:
         "model": message.model or None,
         "usage": usage_view(message.usage) if message.model else None,
         "error": message.error or None,
+        "finish_reason": message.stop,
+        "pending_action": message.plan or None,
     }
 
 

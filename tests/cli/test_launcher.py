@@ -131,6 +131,9 @@ def test_data_outlives_a_stop_and_no_process_does(tmp_path):
         with pytest.raises(openai.APIStatusError) as refused:
             root.at(second.url).ask("Hello")
         assert refused.value.code == "AI_NOT_CONFIGURED"
+        assert {item["configured"] for item in root.at(second.url).api("GET", "ai/models")["items"]} == {
+            False
+        }
         children = second.children()
         second.process.send_signal(signal.SIGKILL)
         assert eventually(lambda: not any(map(alive, children)))

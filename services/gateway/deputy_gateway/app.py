@@ -20,6 +20,7 @@ from deputy.oidc_settings import CALLBACK_PATH, FAILURE_PATH, START_PATH
 from deputy.service import Service
 from deputy.telemetry import span
 from deputy_gateway.ai.chat import AgentChats
+from deputy_gateway.ai.conversations import ChatBox
 from deputy_gateway.ai.tools import call_tool
 from deputy_gateway.api import ApiRoutes
 from deputy_gateway.chats import Chats
@@ -154,7 +155,7 @@ def build_app(
 ) -> ASGIApp:
     api = ApiRoutes(service.bus, operations)
     wolf, guard = WolfRoutes(operations), GuardRoutes(turns.callers, operations, checks)
-    conversations, agents = ConversationRoutes(turns), AgentChats(turns)
+    conversations, agents, box = ConversationRoutes(turns), AgentChats(turns), ChatBox(turns, operations)
     tools, sign_on = partial(call_tool, turns, operations), SignOn(operations)
     table: list[Row] = [
         *_openai(turns, chats),
@@ -175,6 +176,10 @@ def build_app(
         (["POST"], "/api/v1/ai/chat", agents.answer, error_response),
         (["POST"], "/api/v1/ai/assistant/chat", agents.answer, error_response),
         (["POST"], "/api/v1/ai/agents/{name}/chat", agents.answer, error_response),
+        (["GET"], "/api/v1/ai/models", box.models, error_response),
+        (["GET"], "/api/v1/ai/conversations/{id}/attach", box.attach, error_response),
+        (["POST"], "/api/v1/ai/conversations/{id}/stop", box.stop, error_response),
+        (["POST"], "/api/v1/ai/conversations/{id}/title", box.title, error_response),
         (["POST"], "/api/v1/tools/{name}", tools, error_response),
         (["POST"], "/api/v1/actions/{objectName}/{action}", tools, error_response),
         (["POST"], "/api/v1/actions/{objectName}/{action}/{recordId}", tools, error_response),

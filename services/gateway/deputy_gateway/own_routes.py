@@ -12,6 +12,7 @@ from deputy.messages.collections import Category
 from deputy.messages.toolrunner import Endpoint, Signature
 from deputy.oidc_settings import FAILURE_PATH
 from deputy.shapes import COUNT, Schemas, Shape, page
+from deputy_gateway.ai.conversations import CHAT_MODEL, Attach, Which
 from deputy_gateway.ai.reply import CHAT_ANSWER, CHAT_EVENT
 from deputy_gateway.ai.request import Chat
 from deputy_gateway.discussions import DISCUSSION
@@ -106,6 +107,7 @@ _WOLF = (
 _ACTION = "POST /api/v1/actions/{objectName}/{action}"
 _SESSION, _SECRET = "/api/v1/auth/session", Annotated[str, Meta(extra_json_schema={"format": "password"})]
 _LOGIN = {"username": str, "password": _SECRET, "environment?": str}
+_CONVERSATION = "/api/v1/ai/conversations/{id}"
 _NATIVE = (
     Own("POST /api/v1/ai/chat", "chat", "Talk to an agent or a workflow.", Chat, CHAT_ANSWER),
     Own(
@@ -129,6 +131,10 @@ _NATIVE = (
         {"message": str | None},
         Tier.PUBLIC,
     ),
+    Own("GET /api/v1/ai/models", "list_chat_models", "Whom you can chat with.", {}, page(CHAT_MODEL)),
+    Own(f"GET {_CONVERSATION}/attach", "attach_conversation", "Follow the turn that is running.", Attach),
+    Own(f"POST {_CONVERSATION}/stop", "stop_conversation", "Stop its running turns.", Which, COUNT),
+    Own(f"POST {_CONVERSATION}/title", "title_conversation", "Have a model name it.", Which, {"title": str}),
     Own("POST /api/v1/tools/{name}", "call_tool", "Call a tool that a definition declares.", Json),
     Own(_ACTION, "call_action", "Call an action.", Json),
     Own(_ACTION + "/{recordId}", "call_record_action", "Call an action on a record.", Json),
@@ -179,6 +185,7 @@ _EVENTS, _JSON = "text/event-stream", "application/json"
 # By operation, status and media type. A stream's shape is that of one event. None takes JSON away.
 _OTHERS: dict[str, dict[int, dict[str, Shape]]] = {
     "chat assistant_chat agent_chat": {200: {_EVENTS: CHAT_EVENT}},
+    "attach_conversation": {200: {_EVENTS: CHAT_EVENT, _JSON: None}, 204: {}},
     "session_chat attach_session": {200: {_EVENTS: WOLF_EVENT, _JSON: None}},
     "openai_chat openai_complete openai_respond": {200: {_EVENTS: Json}},
     "ollama_chat ollama_generate": {200: {"application/x-ndjson": Json}},

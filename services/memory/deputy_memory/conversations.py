@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from deputy.chat import Usage
 from deputy.faults import Fault, Json
 from deputy.identity import Scope
 from deputy.messages import memory as asked
@@ -78,7 +79,8 @@ class Conversations:
     async def messages(self, request: asked.ListMessages) -> tuple[list[StoredMessage], int]:
         await self.get(request)
         where = inside(request.scope, request.conversation) | ({"turn": request.turn} if request.turn else {})
-        rows = await self.read(where, sort=[("id", 1)], skip=request.skip, limit=request.limit)
+        order = -1 if request.newest_first else 1
+        rows = await self.read(where, sort=[("id", order)], skip=request.skip, limit=request.limit)
         return rows, await self._database.messages.count_documents(where)
 
     async def add(self, request: asked.AddMessage) -> StoredMessage:
@@ -155,6 +157,7 @@ class Conversations:
                 row["at"],
                 row["content"] or await blobs.get(row["_id"]),
                 row.get("turn"),
+                Usage(**row["spent"]) if "spent" in row else None,
             )
             for row in await self._database.messages.find(where, **options).to_list(None)
         ]
@@ -190,10 +193,13 @@ def _rows(turn: TurnEnded) -> list[Json]:
     environment, [entry] = turn.event.environment, turn.event.entries
     shared = inside(Scope(environment, entry.user), entry.conversation) | {"run": entry.run, "at": entry.at}
     shared |= {"turn": turn.turn} if turn.turn else {}
-    return [
+    rows = [
         shared | {"_id": f"{environment}.{entry.run}.{message.step}", "content": message.content}
         for message in turn.messages
     ]
+    if rows and entry.conversation and entry.spent:
+        rows[-1]["spent"] = msgspec.to_builtins(sum((spend.usage for spend in entry.spent), Usage()))
+    return rows
 
 
 def _trace(turn: TurnEnded) -> Json:

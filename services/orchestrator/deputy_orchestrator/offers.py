@@ -51,7 +51,9 @@ async def offer_to(caller: Caller, library: Library, runtime: Runtime) -> Offer:
             allowed = in_profile and await may_use(caller, workflow.access if workflow else None, runtime)
             is_listed = allowed and (name != shelf.name or len(flows) == 1)
             refusal = lacks if allowed else REFUSED
-            models.append(Model(name, is_listed, refusal, _context(shelf, workflow), is_keyed))
+            models.append(
+                Model(name, is_listed, refusal, _context(shelf, workflow), is_keyed, is_workflow=True)
+            )
     is_set_up = runtime.endpoints.default is not None
     for name, refusal in (await _agents(caller, library, runtime)).items():
         declared = library.declared.get(Agent, name)

@@ -200,7 +200,7 @@ class Run:
                         self.content_key.seal(checkpoint),
                     )
                 ):
-                    self.notify("plan", notices.confirmation(plan))
+                    self.notify("plan", notices.confirmation(plan), plan.id)
                     raise TurnOver(Ending(plan=plan))
 
     async def save_if_needed(self) -> None:
@@ -208,10 +208,10 @@ class Run:
         if not self.journal.is_saved:
             await self.save()
 
-    def notify(self, name: str, text: str) -> None:
+    def notify(self, name: str, text: str, plan: str = "") -> None:
         """Adds a message in the server's own voice."""
         if name not in self.journal.steps:
-            self.journal.note(name, AssistantMessage(text))
+            self.journal.note(name, AssistantMessage(text, plan=plan))
 
     async def save(self) -> None:
         await self.journal.save()

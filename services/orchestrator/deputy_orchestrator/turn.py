@@ -125,7 +125,7 @@ async def _resume(run: Run) -> None:
         run.notify("decision", fault.problem.message)
         raise TurnOver(Ending()) from None
     if resumed.status == "pending":
-        run.notify("plan", notices.confirmation(resumed.plan, again=True))
+        run.notify("plan", notices.confirmation(resumed.plan, again=True), resumed.plan.id)
         raise TurnOver(Ending(plan=resumed.plan))
     if not resumed.checkpoint:
         raise Fault(
@@ -137,5 +137,5 @@ async def _resume(run: Run) -> None:
     run.go_on_from(held)
     run.version, run.secrets_in = resumed.version, resumed.plan.id if resumed.has_secrets else None
     if text := notices.outcome(resumed):
-        run.notify("decision", text)
+        run.notify("decision", text, resumed.plan.id)
         await run.save()

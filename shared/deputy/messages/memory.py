@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from deputy.chat import Usage
 from deputy.faults import Fault
 from deputy.identity import Caller, Scope
 from deputy.messages.audit import Audited
@@ -57,6 +58,7 @@ class StoredMessage(Struct, frozen=True):
     at: int
     content: bytes
     turn: str | None = None
+    spent: Usage | None = None  # by its whole turn, if it is the last of one
 
 
 class OpenConversation(Question[Conversation], frozen=True):
@@ -149,6 +151,7 @@ class ListMessages(Question[tuple[list[StoredMessage], int]], frozen=True):
     skip: int
     limit: int
     turn: str | None = None
+    newest_first: bool = False
 
 
 class AddMessage(Question[StoredMessage], frozen=True):

@@ -152,6 +152,7 @@ class Model(Struct, frozen=True, omit_defaults=True):
     refusal: Problem | None = None  # why this caller cannot use it now
     context: int | None = None  # tokens, if its responder's endpoint says
     is_keyed: bool = False  # its content belongs to the caller's API key
+    is_workflow: bool = False
 
 
 class Offer(Struct, frozen=True):
@@ -182,6 +183,15 @@ class Offer(Struct, frozen=True):
         if refusal := (model := self.resolve(given)).refusal:
             raise Fault.of(refusal)
         return model
+
+    def workflow(self, given: str | None) -> str | None:
+        """The usable workflow of just this name, if any, for a conversation that the server holds."""
+        if not (model := self.models.get((given or "").lower())) or not model.is_workflow:
+            return None
+        if self.usable(model.name).is_keyed:
+            why = "This workflow encrypts with an API key. Use it through the OpenAI or Ollama routes."
+            raise Fault(409, "ERR_KEYED_WORKFLOW", why, field="agent")
+        return model.name
 
 
 class GetOffer(Question[Offer], frozen=True):

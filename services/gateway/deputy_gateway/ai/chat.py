@@ -1,4 +1,4 @@
-"""Chat with an agent that is named, remembered by a conversation, or chosen by the app."""
+"""Chat with an agent or a workflow that is named, remembered by a conversation, or chosen by the app."""
 
 import time
 
@@ -65,8 +65,11 @@ class AgentChats:
         name = asked.agent
         if number := asked.conversationId:
             name = await self._turns.require_agent(caller, number, name)
+        offer = await self._turns.offer(caller)
+        if workflow := offer.workflow(name):
+            return Chosen(workflow, asked.app)
         chosen = await self._choices.get((caller, ChooseAgent(caller.credential, asked.app, name)))
-        (await self._turns.offer(caller)).usable(chosen.agent)  # which knows whether it has a model
+        offer.usable(chosen.agent)  # which knows whether it has a model
         return chosen
 
     async def _run_of(self, asked: Chat, headers: Headers, caller: Caller, key: Key) -> tuple[str, bool]:

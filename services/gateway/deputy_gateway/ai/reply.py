@@ -2,9 +2,9 @@
 
 from starlette.responses import Response
 
-from deputy.chat import AssistantMessage, Stop, ToolResult, Usage
+from deputy.chat import AssistantMessage, Stop, ToolResult, Usage, UserMessage
 from deputy.faults import Json
-from deputy.messages.runs import Ended, Ending, Said, Words
+from deputy.messages.runs import Asked, Ended, Ending, Said, Words
 from deputy.messages.toolrunner import Plan
 from deputy.shapes import Named, tagged
 from deputy.views import USAGE, message_shape, message_view, usage_view
@@ -96,3 +96,14 @@ class NativeReply(Rendering):
             "pendingAction": ending.plan,
             "revealAction": ending.secrets_in,
         }
+
+
+class WatchedReply(NativeReply):
+    """For a client that did not ask. It is told the question, and a failed turn is not its own failure."""
+
+    def frames(self, event: Event) -> bytes:
+        asked = message_view(UserMessage(event.text)) if isinstance(event, Asked) else None
+        return super().frames(event) + (frame({"type": "message", "message": asked}) if asked else b"")
+
+    def whole(self, ending: Ending) -> Response | None:
+        return None

@@ -14,6 +14,7 @@ from deputy_gateway.content import Content, images_of, text_of
 from deputy_gateway.intent import packed_context
 
 Name = Annotated[str, Meta(min_length=1, max_length=100)]
+ConversationId = Annotated[int, Meta(ge=1, le=2**53)]
 
 
 class Message(Struct):
@@ -41,7 +42,7 @@ class Chat(Struct, forbid_unknown_fields=True):
     agent: Name | None = None
     skill: Name | None = None
     options: Options | None = None
-    conversationId: Annotated[int, Meta(ge=1, le=2**53)] | None = None
+    conversationId: ConversationId | None = None
     turnId: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_.:-]{1,128}$(?!\n)")] | None = None
     stream: bool | None = None
 

@@ -1,15 +1,14 @@
 """`/wolf/ai-chat/*`: conversations that Deputy holds."""
 
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from deputy.chat import AssistantMessage, ChatMessage, ToolResult, UserMessage
+from deputy.chat import AssistantMessage, UserMessage
 from deputy.codes import read_decision
 from deputy.faults import Fault, Json
 from deputy.identity import Caller
@@ -17,6 +16,7 @@ from deputy.messages import memory, runs
 from deputy.messages.base import new_id
 from deputy.sealing import Key
 from deputy.shapes import Named
+from deputy_gateway.conversations import Held
 from deputy_gateway.operations import no_such_path
 from deputy_gateway.turns import OTHER_AGENT, Turns
 from deputy_gateway.web import client_ip, parse_arguments, read_body, typed
@@ -26,10 +26,6 @@ from deputy_gateway.wolf.messages import MESSAGE, TOKEN_USAGE, token_usage, wolf
 from deputy_gateway.wolf.stream import WolfStream
 
 FIRST_TITLE_LENGTH = 20
-TITLE_LENGTH = 80
-TITLE_MESSAGES = 12
-_TAGS = re.compile(r"<(\w+)[^<>]*>.*?</\1>|</?\w+[^<>]*>", re.DOTALL)
-_QUOTES = "\"'`“”‘’「」『』《》 "
 Id = Annotated[int, Meta(ge=0, le=2**53)]
 Short = Annotated[str, Meta(max_length=500)]
 _NUMBERS = dict.fromkeys(("id", "userID", "status", "memoryExtractedAt", "createTime", "updateTime"), int)
@@ -100,7 +96,7 @@ class Visit:
             await self.turns.limits.check(self.caller)
         title = text[:FIRST_TITLE_LENGTH] + ("..." if len(text) > FIRST_TITLE_LENGTH else "")
         session = self.given.sessionId or (await self._open(run, title)).id
-        order = self._order(
+        order = self._held(session).order(
             run,
             runs.Request([UserMessage(text)], resumes=read_decision(text)),
             conversation=session,
@@ -111,22 +107,13 @@ class Visit:
         )
 
     async def attach(self) -> Response:
-        if not (conversation := await self._conversation()).turns:
+        held = self._held(self._id())
+        if not (active := (await held.get()).turns):
             raise Fault(404, "ERR_NO_ACTIVE_TURN", "No turn of this conversation is running.")
-        order = self._order(
-            conversation.turns[0],
-            runs.Request(),
-            conversation=conversation.id,
-            resent=True,
-            only_watches=True,
-        )
-        return await self.turns.begin(self.request, order, WolfStream(None, None))
+        return await held.watch(active[0], WolfStream(None, None))
 
     async def stop(self) -> Json:
-        active = (await self._conversation()).turns
-        for run in active:
-            await self.turns.bus.tell(runs.StopRun(run, self.caller.scope))
-        return {"count": len(active)}
+        return {"count": await self._held(self._id()).stop()}
 
     async def sessions(self) -> Json:
         found, total = await self.turns.bus.ask(
@@ -142,7 +129,7 @@ class Visit:
     async def rename(self) -> Json:
         if not self.given.id or not (title := (self.given.title or "").strip()):
             raise Fault(400, "ERR_ARGS_INVALID", "id and title are required")
-        await self._rename(title)
+        await self._held(self._id()).rename(title)
         return {"count": 1}
 
     async def delete(self) -> Json:
@@ -152,7 +139,7 @@ class Visit:
 
     async def messages(self) -> Json:
         session = self._id("ERR_ARGS_ERROR")
-        stored, total = await self._stored(*self.page(50))
+        stored, total = await self._held(session).messages(*self.page(50))
         rows = []
         for row, message in stored:
             shaped = wolf_message(message, row.at)
@@ -166,17 +153,7 @@ class Visit:
         return {"messages": rows, "total": total}
 
     async def auto_rename(self) -> Json:
-        stored, _ = await self._stored(0, TITLE_MESSAGES)
-        if not (spoken := [m for _, m in stored if m.text and not isinstance(m, ToolResult)]):
-            raise Fault(400, "ERR_NO_MESSAGES_FOR_TITLE", "The conversation has no messages yet.")
-        order = self._order(new_id(), runs.Request([*spoken]), runs.TITLE)
-        text, ending = await self.turns.answer(self.request, order)
-        if ending.problem and ending.problem.code != "AI_EMPTY_RESPONSE":
-            raise Fault(500, "ERR_TITLE_GENERATION_FAILED", ending.problem.message)
-        if not (title := " ".join(_TAGS.sub("", text[:4000]).split()).strip(_QUOTES)[:TITLE_LENGTH]):
-            raise Fault(500, "ERR_TITLE_GENERATION_EMPTY", "The model gave no title.")
-        await self._rename(title)
-        return {"title": title}
+        return {"title": await self._held(self._id()).auto_rename()}
 
     @property
     def memories(self) -> Memories:
@@ -191,34 +168,14 @@ class Visit:
         limit = self.given.limit or default
         return (self.given.page - 1) * limit, limit
 
-    def _order(
-        self, run: str, asked: runs.Request, workflow: str = runs.ASSISTANT, **how: Any
-    ) -> runs.RunRequested:
-        return runs.RunRequested(
-            run, workflow, self.caller, client_ip(self.request), self.key.seal(asked), **how
-        )
+    def _held(self, id: int) -> Held:
+        return Held(self.turns, self.request, self.caller, self.key, id)
 
     async def _open(self, request: str, title: str) -> memory.Conversation:
         sealed = self.key.seal(title)
         return await self.turns.bus.ask(
             memory.OpenConversation(self.caller, client_ip(self.request), request, sealed, self.given.appID)
         )
-
-    async def _conversation(self) -> memory.Conversation:
-        return await self.turns.bus.ask(memory.GetConversation(self.caller.scope, self._id()))
-
-    async def _rename(self, title: str) -> None:
-        await self.turns.bus.ask(
-            memory.ChangeConversation(self.caller.scope, self._id(), self.key.seal(title))
-        )
-
-    async def _stored(
-        self, skip: int, limit: int
-    ) -> tuple[list[tuple[memory.StoredMessage, ChatMessage]], int]:
-        rows, total = await self.turns.bus.ask(
-            memory.ListMessages(self.caller.scope, self._id(), skip, limit)
-        )
-        return [(row, self.key.open(row.content, ChatMessage)) for row in rows], total  # type: ignore[arg-type]
 
     def _session(self, conversation: memory.Conversation) -> Json:
         return {

@@ -9,11 +9,12 @@ from deputy.chat import AssistantMessage, ChatMessage, UserMessage
 from deputy.faults import Json
 from deputy.identity import Scope, Tier
 from deputy.messages import memory
-from deputy.messages.runs import StopRun
+from deputy.messages.runs import GetOffer, StopRun
 from deputy.sealing import Key
 from deputy.shapes import Named, page
-from deputy.views import iso, message_shape, message_view
+from deputy.views import USAGE, iso, message_shape, message_view, usage_view
 from deputy_toolrunner.agents.ambient import choose
+from deputy_toolrunner.agents.kits import agent_named
 from deputy_toolrunner.arguments import Arguments, ByNumber, Line, Name, Number
 from deputy_toolrunner.conversations.access import PATH, open_conversation, open_listing
 from deputy_toolrunner.definitions.store import library_of
@@ -25,7 +26,9 @@ _TEXTS = dict.fromkeys(("title", "agent_id", "created_at", "updated_at"), str)
 _CONVERSATION = Named(
     "Conversation", {"id": int, **_TEXTS, "user_id": int, "metadata": Json, "running": bool}
 )
-_MESSAGE = message_shape("StoredMessage", id=int, turn_id=str, run_id=str, created_at=str)
+_MESSAGE = message_shape(
+    "StoredMessage", id=int, turn_id=str, run_id=str, created_at=str, turn_usage=(USAGE, None)
+)
 _OPENED = _CONVERSATION.shape | {"messages": [_MESSAGE], "message_count": int}
 
 
@@ -55,7 +58,7 @@ class ListConversations(Page):
 
 
 class ReadConversation(Page, ByNumber):
-    pass
+    newestFirst: bool = False
 
 
 class UpdateConversation(ByNumber):
@@ -70,12 +73,15 @@ class AddMessage(ByNumber):
 
 @operation(f"POST {PATH}", Tier.REGULAR, Effect.OWN, logged=False, answers=_CONVERSATION)
 async def create_conversation(args: CreateConversation, context: Context) -> Json:
-    """Start a conversation with an agent."""
+    """Start a conversation with an agent or a workflow."""
     caller, ledger, key = context.caller, context.ledger, await _own_key(context)
     library, rights = await library_of(ledger, caller), await context.rights()
-    agent, _ = choose(library, rights, ledger, args.appName, args.agent)
+    workflow = None
+    if args.agent and not agent_named(library, args.agent):
+        workflow = (await ledger.bus.ask(GetOffer(caller))).workflow(args.agent)
+    partner = workflow or choose(library, rights, ledger, args.appName, args.agent)[0].name
     title, metadata = key.seal(args.title), key.seal(msgspec.json.encode(args.metadata))
-    opening = memory.OpenConversation(caller, context.ip, context.id, title, None, agent.name, metadata)
+    opening = memory.OpenConversation(caller, context.ip, context.id, title, None, partner, metadata)
     return _view(await ledger.bus.ask(opening), key)
 
 
@@ -102,7 +108,7 @@ async def get_conversation(args: ReadConversation, context: Context) -> Json:
 
 @operation(f"GET {PATH}/{{id}}/messages", Tier.REGULAR, logged=False, answers=page(_MESSAGE))
 async def list_conversation_messages(args: ReadConversation, context: Context) -> Json:
-    """List a conversation's messages, oldest first."""
+    """List a conversation's messages, oldest first unless `newestFirst`."""
     _, owner = await open_conversation(args.id, context)
     return await _messages(args, owner, context)
 
@@ -141,13 +147,15 @@ async def _own_key(context: Context) -> Key:
 
 
 async def _messages(args: ReadConversation, owner: Scope, context: Context) -> Json:
-    rows, total = await context.ledger.bus.ask(memory.ListMessages(owner, args.id, args.skip, args.limit))
+    question = memory.ListMessages(owner, args.id, args.skip, args.limit, newest_first=args.newestFirst)
+    rows, total = await context.ledger.bus.ask(question)
     key = await context.ledger.keys.get(owner)
     return {"items": [_message(row, key) for row in rows], "total": total}
 
 
 def _message(row: memory.StoredMessage, key: Key) -> Json:
-    about = {"id": row.id, "turn_id": row.turn or row.run, "run_id": row.run, "created_at": iso(row.at)}
+    about: Json = {"id": row.id, "turn_id": row.turn or row.run, "run_id": row.run, "created_at": iso(row.at)}
+    about["turn_usage"] = row.spent and usage_view(row.spent)
     return about | message_view(key.open(row.content, ChatMessage))  # type: ignore[arg-type]
 
 

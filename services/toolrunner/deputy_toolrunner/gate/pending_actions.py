@@ -30,6 +30,7 @@ _PLAN = Named(
         "status": PlanStatus,
         "needs_approver": bool,
         "conversation_id": int | None,
+        "resumed_run_id": str | None,
         "tool_input": Any,
         "calls": [Named("PlannedCall", _CALL)],
         "preview": PREVIEW,
@@ -131,6 +132,8 @@ def view_of(plan: StoredPlan, viewer: int) -> Json:
         "code": plan.code if plan.shows_code and viewer == plan.user else None,
         "needs_approver": plan.needs_approver,
         "conversation_id": plan.conversation,
+        # A run that decided went on by itself, wherever it was asked.
+        "resumed_run_id": None if plan.resumed_by == plan.decided_in else plan.resumed_by,
         "tool_name": content.calls[0]["tool_name"],
         "tool_input": content.calls[0]["tool_input"],
         "calls": content.calls,
