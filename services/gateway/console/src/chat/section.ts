@@ -1,3 +1,15 @@
+import { MessagesSquare } from "lucide-preact";
 import type { Section } from "../shell/pages";
+import { translated } from "../ui/translate";
 
-export const section: Section = { pages: [] };
+const words = translated({ assistant: ["AI Assistant", "AI 助手", "AIアシスタント"] });
+
+export const section: Section = {
+  pages: [
+    {
+      path: "/ai/chat/:id?",
+      load: () => import("./ChatPage"),
+      link: { href: "/ai/chat", icon: MessagesSquare, title: () => words.assistant },
+    },
+  ],
+};
