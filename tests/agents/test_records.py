@@ -314,3 +314,15 @@ def test_a_check_names_what_is_wrong(definitions, field, cause):
     assert finding.is_error
     assert finding.field.startswith(field)
     assert cause in finding.message
+
+
+def test_anyone_is_told_the_fields_of_the_objects_that_they_may_use_and_what_they_may_do(root):
+    apply(root, ticket() | ACCOUNT | declare("Objects", "tip", everyone=["create", "edit"]))
+    ann = root.add_user("ann")
+    mine, tip = ann.api("GET", "data")["items"]
+    assert mine["may"] == {"read": "own", "create": "all", "edit": "own", "delete": "none"}
+    assert tip["may"] == {"read": "none", "create": "all", "edit": "none", "delete": "none"}
+    assert (mine["titleField"], mine["lookups"]) == ("subject", {"account": "account"})
+    assert mine["schema"]["required"] == ["subject"]
+    assert mine["schema"]["properties"]["priority"]["enum"] == ["low", "normal", "high"]
+    assert [one["may"]["delete"] for one in root.api("GET", "data")["items"]] == ["all"] * 3

@@ -188,6 +188,7 @@ def build_app(
         (["GET"], "/api/v1/users/{id}/export", api.export_user, error_response),
         (["GET", "DELETE"], "/api/v1/discussions/{id}", Discussions(turns).handle, error_response),
         (["PUT"], "/api/v1/knowledge/{index}/documents/{name:path}", operations.upload, error_response),
+        (["GET"], "/api/v1/runs", Traces(turns).recent, error_response),
         (["GET"], "/api/v1/runs/{id}", Traces(turns).get, error_response),
         *_console(Sessions(turns.callers, operations)),
         (VERBS, "/{operation:path}", api.perform, error_response),

@@ -22,7 +22,7 @@ from deputy_gateway.openai_api.chat import ChatCompletion
 from deputy_gateway.openai_api.completions import TextCompletion
 from deputy_gateway.openai_api.responses import CreateResponse
 from deputy_gateway.openai_api.routes import CreateEmbeddings
-from deputy_gateway.traces import TRACE
+from deputy_gateway.traces import RUNS, TRACE
 from deputy_gateway.wolf.conversations import SESSION, SESSION_MESSAGE, Arguments
 from deputy_gateway.wolf.memories import MEMORY
 from deputy_gateway.wolf.stream import WOLF_EVENT
@@ -138,6 +138,7 @@ _NATIVE = (
     Own("POST /api/v1/tools/{name}", "call_tool", "Call a tool that a definition declares.", Json),
     Own(_ACTION, "call_action", "Call an action.", Json),
     Own(_ACTION + "/{recordId}", "call_record_action", "Call an action on a record.", Json),
+    Own("GET /api/v1/runs", "list_runs", "Your latest runs.", {}, RUNS),
     Own("GET /api/v1/runs/{id}", "get_run", "The trace of a run of yours.", {}, TRACE),
     Own(
         "GET /api/v1/discussions/{id}",

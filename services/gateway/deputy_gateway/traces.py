@@ -1,4 +1,4 @@
-"""Shows a run's nodes to its owner."""
+"""Shows runs, and their nodes, to their owner."""
 
 import asyncio
 import re
@@ -12,17 +12,26 @@ from starlette.responses import Response
 from deputy.chat import Usage
 from deputy.faults import Fault, Json
 from deputy.identity import Scope
-from deputy.messages.memory import GetTrace
-from deputy.messages.runs import NodeRun, Trace
+from deputy.messages.memory import GetTrace, ListTraces
+from deputy.messages.runs import OWN, CallRun, NodeRun, Trace
 from deputy.shapes import Named
 from deputy_gateway.callers import content_secret
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import json_response
 
 SETTLE_SECONDS = 1.5  # a trace is stored in a batch, just after the answer
+RECENT_RUNS = 50
 _SPENT = {"usage": {"input": int, "output": int, "estimated": bool, "cost": float | None}}
-_NODE = Named("TraceNode", get_type_hints(NodeRun) | _SPENT)
+_CALL = Named("TraceCall", get_type_hints(CallRun) | _SPENT)
+_NODE = Named("TraceNode", get_type_hints(NodeRun) | _SPENT | {"calls": [_CALL]})
 TRACE = Named("Trace", {"id": str, **get_type_hints(Trace), **_SPENT, "nodes": [_NODE]})
+RUNS = {
+    "items": [
+        Named(
+            "Run", TRACE.only("id", "model", "outcome", "began", "usage") | {"seconds": float, "asked": str}
+        )
+    ]
+}
 
 
 class Traces:
@@ -37,9 +46,17 @@ class Traces:
             trace := (await self._turns.keys.get(scope)).open_with(content_secret(request), sealed, Trace)
         ):
             raise Fault(403, "ERR_API_KEY_REQUIRED", "Only the API key that asked for this run can see it.")
-        nodes = [msgspec.structs.asdict(node) | {"usage": _tokens(node.usage)} for node in trace.nodes]
-        shown = msgspec.structs.asdict(trace) | {"usage": _tokens(trace.usage), "nodes": nodes}
-        return json_response({"id": run} | shown)
+        nodes = [_shown(node) | {"calls": [*map(_shown, node.calls)]} for node in trace.nodes]
+        return json_response({"id": run} | _shown(trace) | {"nodes": nodes})
+
+    async def recent(self, request: Request) -> Response:
+        scope = (await self._turns.callers.of(request)).scope  # no guests: they share one scope
+        stored, items = await self._turns.bus.ask(ListTraces(scope, RECENT_RUNS)), []
+        for run, sealed in stored.items():
+            trace = (await self._turns.keys.get(scope)).open_with(content_secret(request), sealed, Trace)
+            if trace and not trace.model.startswith(OWN):
+                items.append({"id": run} | _summary(trace))
+        return json_response({"items": items})
 
     async def _stored(self, scope: Scope, run: str) -> bytes:
         deadline = time.monotonic() + SETTLE_SECONDS
@@ -50,6 +67,17 @@ class Traces:
                 if fault.problem.status != 404 or time.monotonic() > deadline:
                     raise
             await asyncio.sleep(0.1)
+
+
+def _shown(part: Trace | NodeRun | CallRun) -> Json:
+    return msgspec.structs.asdict(part) | {"usage": _tokens(part.usage)}
+
+
+def _summary(trace: Trace) -> Json:
+    asked = next((node.input["lastMessage"] for node in trace.nodes if "lastMessage" in node.input), "")
+    seconds = max((node.start + node.seconds for node in trace.nodes), default=0.0)
+    facts = {"model": trace.model, "outcome": trace.outcome, "began": trace.began}
+    return facts | {"usage": _tokens(trace.usage), "seconds": seconds, "asked": asked[:200]}
 
 
 def _tokens(usage: Usage) -> Json:

@@ -142,6 +142,12 @@ class Conversations:
             raise Fault(404, "ERR_RUN_NOT_FOUND", "You have no finished run with that id.")
         return bytes(row["content"])
 
+    async def traces(self, request: asked.ListTraces) -> dict[str, bytes]:
+        newest, found = [("at", -1), ("position", -1)], dict[str, bytes]()
+        async for row in self._database.traces.find(owned(request.scope), sort=newest, limit=request.limit):
+            found.setdefault(row["run"], row["content"])
+        return found
+
     async def _change(self, scope: Scope, number: int, change: Json) -> Conversation:
         stored = self._database.conversations
         return _conversation(

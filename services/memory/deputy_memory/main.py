@@ -51,6 +51,7 @@ async def start(service: Service) -> None:
     await bus.serve(messages.BeginTurn, patient(conversations.begin_turn))
     await bus.serve(messages.StoreTurn, patient(conversations.end_turn))
     await bus.serve(messages.GetTrace, patient(conversations.trace))
+    await bus.serve(messages.ListTraces, patient(conversations.traces))
     erasure = Erasure(database, conversations, collections)
     await bus.serve(EraseMemory, patient(erasure.erase))
     await bus.serve(EraseEnvironment, patient(erasure.erase_environment), address=service.name)

@@ -36,4 +36,15 @@ async def _add_agents(database: Database) -> None:
     await database.conversations.create_index(["env", "id"])
 
 
-MIGRATIONS: list[Migration] = [_create_indexes, _add_traces, _add_collections, _add_erasures, _add_agents]
+async def _index_recent_traces(database: Database) -> None:
+    await database.traces.create_index(["env", "user", "at", "position"])
+
+
+MIGRATIONS: list[Migration] = [
+    _create_indexes,
+    _add_traces,
+    _add_collections,
+    _add_erasures,
+    _add_agents,
+    _index_recent_traces,
+]

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from deputy.chat import AssistantMessage
 from deputy.faults import Fault, Problem
-from deputy.messages.runs import Ending, NodeRun
+from deputy.messages.runs import CallRun, Ending, NodeRun
 from deputy.tasks import in_order
 from deputy.workflows.findings import Finding, Invalid
 from deputy.workflows.schedule import Slot, schedule
@@ -48,6 +48,10 @@ class Player:
     def began(self) -> datetime:
         return datetime.fromtimestamp(self.run.began).astimezone()
 
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
     def afford(self, nodes: int) -> None:
         self.run.check_not_stopped()
         if self._played + nodes > (limit := self.runtime.settings.run_nodes):
@@ -84,7 +88,15 @@ class Player:
             if spent.input + spent.output >= limit:
                 raise Fault.of(over_budget(f"{limit} tokens", setting))
             prefix = f"call_{run.order.run}" + (f"_{name}" if unique_calls else "")
-            reply = await run.ask_model(write, prefix, scope.floor if speaks else None)
+            started = self.elapsed
+            try:
+                reply = await run.ask_model(write, prefix, scope.floor if speaks else None)
+            except Fault:
+                scope.calls.append(CallRun("model", "", "failed", started, self.elapsed - started))
+                raise
+            scope.calls.append(
+                CallRun("model", reply.model, "ok", started, self.elapsed - started, reply.usage)
+            )
             run.journal.note(name, reply, aside=not speaks)
             if not speaks:  # a crash does not pay for it again
                 await run.save()
@@ -120,7 +132,7 @@ class Player:
         return output
 
     async def _traced(self, scope: Scope, position: int) -> object:
-        started, output, error = time.monotonic(), None, None
+        started, output, error = self.elapsed, None, None
         try:
             output = await scope.node.run(scope)
             if isinstance(output, str) and len(output) > MAX_OUTPUT:
@@ -149,9 +161,10 @@ class Player:
                 {field: clip("\n".join(map(text_of, given))) for field, given in scope.input.items()},
                 None if output is None else clip(str(output)),
                 error,
-                round(started - self._started, 4),
-                round(time.monotonic() - started, 4),
+                round(started, 4),
+                round(self.elapsed - started, 4),
                 scope.usage,
+                scope.calls,
             )
         )
 

@@ -1,6 +1,7 @@
 """Tool calls from a run. The toolrunner carries them out, but a flow is a workflow and so is played here."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 
@@ -9,6 +10,7 @@ import msgspec
 from deputy.agents.flows import Flow
 from deputy.chat import AssistantMessage, ToolCall, ToolResult
 from deputy.faults import Fault, Json, Unavailable
+from deputy.messages.runs import CallOutcome, CallRun
 from deputy.workflows.scope import Scope
 from deputy_orchestrator.player import Player
 
@@ -23,7 +25,10 @@ async def call_tools(
     for is_flow, group in groupby(calls, lambda call: call.name.startswith(FLOW) and call.name in offered):
         if not is_flow:
             batch = [*group]
-            await run.call_tools(batch, aside=aside, withheld=[c.id for c in batch if c.name not in offered])
+            with _timed(player, scope, batch):
+                await run.call_tools(
+                    batch, aside=aside, withheld=[c.id for c in batch if c.name not in offered]
+                )
             continue
         for call in group:
             if not run.recall(call.id):
@@ -48,12 +53,27 @@ async def call_tool(
         made = AssistantMessage(calls=(ToolCall(f"call_{run.order.run}_{step}", name, arguments),))
         run.journal.note(step, made, aside=True)
     withheld = [made.calls[0].id] if is_withheld else []
-    await run.call_tools([*made.calls], aside=True, withheld=withheld, is_authored=is_authored)
+    with _timed(player, scope, [*made.calls]):
+        await run.call_tools([*made.calls], aside=True, withheld=withheld, is_authored=is_authored)
     result = run.recall(made.calls[0].id)
     assert isinstance(result, ToolResult)
     return (
         await _play_flow(player, scope, result) if name.startswith(FLOW) and not result.is_error else result
     )
+
+
+@contextmanager
+def _timed(player: Player, scope: Scope, calls: list[ToolCall]) -> Iterator[None]:
+    """Calls that are sent together share their time. One that a replay recalls takes none."""
+    started, fresh = player.elapsed, [call for call in calls if not player.run.recall(call.id)]
+    try:
+        yield
+    finally:
+        for call in fresh:
+            outcome: CallOutcome = "unfinished"
+            if isinstance(result := player.run.recall(call.id), ToolResult):
+                outcome = "failed" if result.is_error else "ok"
+            scope.calls.append(CallRun("tool", call.name[:100], outcome, started, player.elapsed - started))
 
 
 async def _play_flow(player: Player, scope: Scope, allowed: ToolResult) -> ToolResult:

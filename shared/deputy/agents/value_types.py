@@ -19,6 +19,7 @@ ValueType = Literal[
     "integer",
     "boolean",
 ]
+MAX_TEXTAREA = 50_000
 _URL, _MOMENT = TypeAdapter(HttpUrl), TypeAdapter[datetime](AwareDatetime)
 
 
@@ -40,7 +41,7 @@ _Text = Annotated[str, Field(max_length=2000)]
 _Integer = Annotated[int, Field(ge=-(2**53), le=2**53)]
 _TYPES: dict[ValueType, tuple[Any, str]] = {
     "text": (_Text, "text of at most 2,000 characters"),
-    "textarea": (Annotated[str, Field(max_length=50_000)], "text of at most 50,000 characters"),
+    "textarea": (Annotated[str, Field(max_length=MAX_TEXTAREA)], "text of at most 50,000 characters"),
     "email": (Annotated[_Text, Field(pattern=r"^[^@\s]+@[^@\s]+$")], "an email address"),
     "url": (Annotated[_Text, AfterValidator(_url)], "an http or https URL"),
     "date": (

@@ -39,6 +39,15 @@ class GetTrace(Question[bytes], frozen=True):
     run: str
 
 
+class ListTraces(Question[dict[str, bytes]], frozen=True):
+    """Answered with sealed Traces by run, the newest first."""
+
+    subject = "ask.memory.traces"
+
+    scope: Scope
+    limit: int
+
+
 class Conversation(Struct, frozen=True):
     id: int
     title: bytes  # sealed

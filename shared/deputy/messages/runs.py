@@ -1,5 +1,7 @@
 """To and from the orchestrator."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from deputy.chat import AssistantMessage, ChatMessage, Stop, SystemMessage, ToolCall, ToolResult, Usage
@@ -217,6 +219,20 @@ class Embed(Question[Embedded], frozen=True):
     dimensions: int | None = None
 
 
+CallOutcome = Literal["ok", "failed", "unfinished"]  # the last for a tool that was held or stopped
+
+
+class CallRun(Struct, frozen=True):
+    """One call that a node made."""
+
+    kind: Literal["model", "tool"]
+    name: str
+    outcome: CallOutcome
+    start: float
+    seconds: float
+    usage: Usage = Usage()
+
+
 class NodeRun(Struct, frozen=True, omit_defaults=True):
     """One node in a run's trace."""
 
@@ -230,6 +246,7 @@ class NodeRun(Struct, frozen=True, omit_defaults=True):
     start: float  # seconds into the run
     seconds: float
     usage: Usage
+    calls: list[CallRun] = []
 
 
 class Trace(Struct, frozen=True):

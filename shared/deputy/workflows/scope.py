@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from deputy.chat import AssistantMessage, ToolResult, Usage
 from deputy.faults import Fault, Json
+from deputy.messages.runs import CallRun
 from deputy.workflows.discussion.thread import Thread
 from deputy.workflows.discussion.timestamps import time_context
 from deputy.workflows.node import Node
@@ -132,6 +133,7 @@ class Scope:
     view: View | None = None
     input: dict[str, list[Parts]] = field(default_factory=dict)  # for the run's trace
     usage: Usage = field(default_factory=Usage)
+    calls: list[CallRun] = field(default_factory=list)
     steps: int = 0
 
     @property
