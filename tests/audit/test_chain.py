@@ -3,16 +3,20 @@ import io
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from types import SimpleNamespace
 
 import httpx2
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from motor.motor_asyncio import AsyncIOMotorClient
 from msgspec import msgpack
 
 from deputy.faults import StartupError
 from deputy.identity import Caller
-from deputy.messages.audit import Audited, entry_by
-from deputy_audit import batches
+from deputy.messages.audit import Audited, CheckChain, entry_by
+from deputy_audit import batches, checking, reading
 from deputy_cli import audit
 from tests.support.people import Person, call, code_in
 from tests.support.stack import deputy, deputy_up, eventually
@@ -129,6 +133,70 @@ def test_a_change_made_in_the_database_is_caught(root, stack, tmp_path, tamper, 
         change = {"$set": {"rows": msgpack.encode([tamper(first), *rest])}}
         client.deputy_audit.batches.update_one({"_id": batch["_id"]}, change)
     assert complaint in verify(root, export(root), tmp_path)
+    assert complaint.removeprefix("line 2 ") in root.api("GET", "audit/status")["problem"]
+
+
+def test_the_server_verifies_its_own_log_for_a_super_user(root):
+    admin = root.add_user("ada", "admin")
+    root.log("rbac-console", 11)
+    status = root.api("GET", "audit/status")
+    hashes = {
+        line["last"]: line["hash"] for line in map(json.loads, export(root).splitlines()) if "hash" in line
+    }
+    assert (status["problem"], status["checkedFrom"], status["checked"]) == (None, 1, status["entries"])
+    assert (status["head"], status["key"]) == (hashes[status["entries"]], root.api("GET", "audit/key")["key"])
+    assert admin.request("GET", "/api/v1/audit/status").status_code == 403
+
+
+@pytest.mark.parametrize("gone", [1, 2])
+def test_the_servers_check_notices_a_missing_batch(root, stack, gone):
+    for count in range(10, 13):
+        root.ids("role")
+        root.log("rbac-console", count)
+    with stack.mongo() as client:
+        stored = client.deputy_audit.batches
+        stored.delete_one(stored.find({"env": root.environment}, ["_id"]).sort("first")[gone - 1])
+    assert ("are gone", "should be")[gone - 1] in root.api("GET", "audit/status")["problem"]
+
+
+async def test_the_servers_check_is_bounded_and_says_how_far_it_got(root, stack, monkeypatch):
+    class Keys:
+        async def get(self, _):
+            return SimpleNamespace(digest=lambda _: "k" * 32)
+
+    entry = entry_by(Caller.anonymous("long"), log="oa-app", action="GET", resource="/", status=403)
+    key, head, stored = batches.signer(await Keys().get(None)), None, []
+    for n in range(10):
+        [head] = batches.link([Audited("long", str(n), [entry] * 10)], head, key)
+        stored.append(head)
+    with closing(AsyncIOMotorClient(stack.mongo_url())) as client:
+        database = client[root.environment]
+        await database.batches.insert_many(stored)
+        check = partial(checking.check, database, reading.Reader(database, Keys()), CheckChain("long"))
+        monkeypatch.setattr(checking, "NEWEST_ENTRIES", 30)
+        newest = await check()
+        monkeypatch.setattr(reading, "EXPORT_PART_BYTES", 1)
+        monkeypatch.setattr(CheckChain, "SECONDS", 0)
+        hurried = await check()
+        await client.drop_database(database)
+    assert (newest.entries, newest.checkedFrom, newest.checked, newest.problem) == (100, 71, 30, None)
+    assert (hurried.checkedFrom, hurried.checked, hurried.problem) == (71, 10, None)
+
+
+def test_a_search_of_the_log_is_exported_as_csv_that_runs_no_formula(root):
+    regular = root.add_user("mia")
+    root.add_user("=ada", "admin")
+    root.in_app("=ada").check('@SUM(1),"é"')
+    root.in_app("mia").check("/mine")
+    root.log("oa-app", 2)
+
+    def rows(person, **filters):
+        text = person.request("GET", "/api/v1/audit/entries.csv", {"appID": "oa-app"} | filters).text
+        return [(row["username"], row["resName"], row["status"]) for row in csv.DictReader(io.StringIO(text))]
+
+    assert rows(root, username="=ada") == [("'=ada", '\'@SUM(1),"é"', "403")]
+    assert rows(regular) == [("mia", "/mine", "403")]
+    assert regular.request("GET", "/api/v1/audit/entries.csv", {"appID": "legacy-app"}).status_code == 403
 
 
 def test_two_replicas_keep_one_chain_under_load(tmp_path):

@@ -10,6 +10,7 @@ from deputy.service import Service
 from deputy.settings import AuditSettings
 from deputy.tasks import Tasks
 from deputy_audit import events, usage
+from deputy_audit.checking import check
 from deputy_audit.erasure import Erasure
 from deputy_audit.export import export
 from deputy_audit.log import AuditLog
@@ -27,6 +28,7 @@ async def start(service: Service) -> None:
     await bus.serve(messages.GetSpent, patient(partial(usage.spent, database)))
     await bus.serve(messages.GetSigner, reader.public_key)
     await bus.serve(messages.Export, patient(reader.export))
+    await bus.serve(messages.CheckChain, patient(partial(check, database, reader)))
     await bus.serve(messages.EraseLog, patient(log.erase))
     await bus.serve(messages.EraseEntries, patient(erasure.erase))
     await bus.serve(EraseEnvironment, patient(erasure.erase_environment), address=service.name)

@@ -34,6 +34,8 @@ class Reader:
         numbers = numbers if query.number is None else numbers[numbers == query.number]
         wanted = (numbers if query.oldest_first else numbers[::-1])[query.skip : query.skip + query.limit]
         rows = self.rows(query.environment, sorted(wanted.tolist()))
+        if query.is_brief:
+            rows = ((n, msgspec.structs.replace(row, content=None)) async for n, row in rows)
         views = [await self.view(query.environment, n, row) async for n, row in rows if row.entry]
         return _encode({"accessLogs": views if query.oldest_first else views[::-1], "total": len(numbers)})
 
@@ -41,12 +43,15 @@ class Reader:
         key = signer(await self._keys.get(Scope(request.environment))).public_key()
         return key.public_bytes_raw().hex()
 
-    async def export(self, request: Export) -> Exported:
+    async def export(self, request: Export, since: int = 0) -> Exported:
         environment, stored = request.environment, self._database.batches
         key, mine, lines = signer(await self._keys.get(Scope(environment))), {"env": environment}, []
         if not (mark := request.bookmark):
             oldest, newest = [
-                await stored.find_one(mine, ["first", "last"], sort=[("first", way)]) for way in (1, -1)
+                await stored.find_one(
+                    mine | {"first": {"$gte": since}}, ["first", "last"], sort=[("first", way)]
+                )
+                for way in (1, -1)
             ]
             mark = (
                 Bookmark(oldest["first"], newest["last"], b"") if oldest and newest else Bookmark(1, 0, b"")

@@ -9,7 +9,7 @@ from starlette.responses import Response, StreamingResponse
 from deputy.bus import Bus
 from deputy.faults import Fault, Json
 from deputy.identity import Scope
-from deputy.messages.audit import Export, Exported
+from deputy.messages.audit import CheckChain, Export, Exported
 from deputy.messages.privacy import HOLDERS, ExportUser, Place
 from deputy_gateway.callers import content_secret
 from deputy_gateway.operations import Operations, by_template
@@ -26,11 +26,15 @@ class ApiRoutes:
         return json_response(data)
 
     async def usage(self, request: Request) -> Response:
-        response = await self.perform(request)
-        if request.query_params.get("format") == "csv":
-            totals = msgspec.json.decode(response.body, type=Json)
-            return csv_response(totals["columns"], totals["items"])
-        return response
+        return await (self.as_csv if request.query_params.get("format") == "csv" else self.perform)(request)
+
+    async def as_csv(self, request: Request) -> Response:
+        table = msgspec.json.decode((await self.perform(request)).body, type=Json)
+        return csv_response(table["columns"], table["items"])
+
+    async def check_chain(self, request: Request) -> Response:
+        match = by_template(request.scope["path"])
+        return json_response((await self._operations.perform(request, match, CheckChain.SECONDS))[0])
 
     async def export_log(self, request: Request) -> Response:
         _, caller = await self._operations.perform(request, by_template(request.scope["path"]))

@@ -184,6 +184,8 @@ def build_app(
         (["POST"], "/api/v1/actions/{objectName}/{action}", tools, error_response),
         (["POST"], "/api/v1/actions/{objectName}/{action}/{recordId}", tools, error_response),
         (["GET"], "/api/v1/ai/usage", api.usage, error_response),
+        (["GET"], "/api/v1/audit/entries.csv", api.as_csv, error_response),
+        (["GET"], "/api/v1/audit/status", api.check_chain, error_response),
         (["GET"], "/api/v1/audit/export", api.export_log, error_response),
         (["GET"], "/api/v1/users/{id}/export", api.export_user, error_response),
         (["GET", "DELETE"], "/api/v1/discussions/{id}", Discussions(turns).handle, error_response),

@@ -28,11 +28,13 @@ class Operations:
         self._callers = callers
         self._catalog: Cache[None, Catalog] = Cache(lambda _: bus.ask(GetCatalog()), seconds=60)
 
-    async def perform(self, request: Request, match: Match) -> tuple[msgspec.Raw, Caller | None]:
+    async def perform(
+        self, request: Request, match: Match, takes: float = 0
+    ) -> tuple[msgspec.Raw, Caller | None]:
         endpoint, parameters = await self._find(request, match)
         caller = None if endpoint.needs is Tier.PUBLIC else await self._callers.of(request)
         arguments = await read_arguments(request) | parameters
-        return await self.call(endpoint.operation, arguments, caller, client_ip(request)), caller
+        return await self.call(endpoint.operation, arguments, caller, client_ip(request), takes), caller
 
     async def upload(self, request: Request) -> Response:
         """The body is a file, which becomes `content`. The other arguments are in the query string."""

@@ -195,6 +195,7 @@ _OTHERS: dict[str, dict[int, dict[str, Shape]]] = {
         202: {_JSON: {"pendingAction": {"id": str, "summary": [str]}}},
     },
     "export_log export_user": {200: {"application/jsonl": Json, _JSON: None}},
+    "export_entries": {200: {"text/csv": str, _JSON: None}},
     "get_usage": {200: {"text/csv": str}},
     "app_logout": {302: {}},
     "healthz readyz": {200: {"text/plain": str, _JSON: None}},

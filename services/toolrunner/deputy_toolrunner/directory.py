@@ -58,6 +58,9 @@ class Directory:
     async def count(self, table: Table, where: Json) -> int:
         return await self.database[table.name].count_documents(self._scoped(where), session=self.session)
 
+    async def ids(self, table: Table, where: Json) -> list[Any]:
+        return await self.database[table.name].distinct("id", self._scoped(where), session=self.session)
+
     async def insert(self, table: Table, values: Json) -> Json:
         now = int(time.time())
         row = table.view(values) | values | {"createTime": now, "updateTime": now}

@@ -1,6 +1,10 @@
 """The toolrunner's schema, one step for each version. A released step is never edited."""
 
+from pymongo.errors import OperationFailure
+
 from deputy.mongo import Blobs, Database, Migration
+
+_NO_SUCH_INDEX = 27
 
 
 async def _create_indexes(database: Database) -> None:
@@ -74,6 +78,22 @@ async def _index_identities(database: Database) -> None:
     await database.identities.create_index(["env", "issuer", "subject"], unique=True)
 
 
+async def _index_sorting(database: Database) -> None:
+    """Each index on resources slows deleting an application, so these take the place of others."""
+    await database.users.create_index(["env", "nickname", "id"])
+    for collection, old, new, unique in (
+        ("users", "appIDs", "appIDs id", False),
+        ("resources", "appID permID", "appID permID id", False),
+        ("resources", "appID matchType name action", "appID name matchType action", True),
+    ):
+        await database[collection].create_index(["env", *new.split()], unique=unique)
+        try:
+            await database[collection].drop_index(["env", *old.split()])
+        except OperationFailure as failure:
+            if failure.code != _NO_SUCH_INDEX:
+                raise
+
+
 MIGRATIONS: list[Migration] = [
     _create_indexes,
     _index_files,
@@ -83,4 +103,5 @@ MIGRATIONS: list[Migration] = [
     _index_records,
     _index_conversation_grants,
     _index_identities,
+    _index_sorting,
 ]

@@ -142,6 +142,7 @@ class QueryLog(Question[bytes], frozen=True, kw_only=True):
     skip: int
     limit: int
     oldest_first: bool = False
+    is_brief: bool = False  # with no arguments or results
 
 
 class QueryUsage(Question[tuple[list[str], list[Json]]], frozen=True):
@@ -191,6 +192,22 @@ class GetSigner(Question[str], frozen=True):
     """Answered with the public key."""
 
     subject = "ask.audit.signer"
+
+    environment: str
+
+
+class ChainStatus(Struct, frozen=True):
+    key: str
+    entries: int  # that are kept
+    head: str | None  # the chain's newest hash
+    checkedFrom: int
+    checked: int  # how many entries, up to the first problem
+    problem: str | None
+
+
+class CheckChain(Question[ChainStatus], frozen=True):
+    subject = "ask.audit.check"
+    SECONDS = 5
 
     environment: str
 

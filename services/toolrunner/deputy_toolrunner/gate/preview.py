@@ -42,12 +42,13 @@ _ROW = {
     "before": _SIDE,
     "after": _SIDE,
 }
+ROW_CHANGE = Named("RowChange", _ROW)
 _SHIFT = {"appID": str, "permID": str, "gain": [str], "lose": [str], "gainTotal": int, "loseTotal": int}
 PREVIEW = Named(
     "Preview",
     {
         "summary": [str],
-        "changes": [Named("RowChange", _ROW)],
+        "changes": [ROW_CHANGE],
         "total": int,
         "access": [Named("AccessShift", _SHIFT)],
         "digest": str,
@@ -84,9 +85,12 @@ async def preview_of(calls: list[list[Change]], directory: Directory) -> Preview
         | {"gainTotal": len(s.gain), "loseTotal": len(s.lose)}
         for s in shifted[:MAX_ROWS]
     ]
-    # A record's row also holds the values of removed fields, so only the summary says what is in it.
-    shown = [row | _NO_SIDES if row["table"] == RECORDS.name else row for row in rows[:MAX_ROWS]]
-    return Preview(summary + _access_lines(shifted), shown, len(rows), access, digest)
+    return Preview(summary + _access_lines(shifted), shown_rows(everything), len(rows), access, digest)
+
+
+def shown_rows(changes: list[Change]) -> list[Json]:
+    """A record's row also holds the values of removed fields, so only the summary says what is in it."""
+    return [_row(change) | (_NO_SIDES if change.table is RECORDS else {}) for change in changes[:MAX_ROWS]]
 
 
 def outside_line(tool: str, arguments: Json) -> str:

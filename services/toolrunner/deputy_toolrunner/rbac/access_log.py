@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 import msgspec
@@ -6,7 +6,7 @@ from pydantic import Field
 
 from deputy.faults import Json, bad_argument
 from deputy.identity import Tier
-from deputy.messages.audit import EraseLog, GetSigner, Log, QueryLog, Spend
+from deputy.messages.audit import ChainStatus, CheckChain, EraseLog, GetSigner, Log, QueryLog, Spend
 from deputy.shapes import COUNT, Named, page
 from deputy_toolrunner.arguments import Arguments, InApp, Line, Name, Number, RestOnly
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -17,6 +17,23 @@ from deputy_toolrunner.tables import APPLICATIONS
 
 _TEXTS = "appID userID username nickname action resName date ip"
 _LINKS = "targetAppID? viaKeyID? agent? runID? callID? tool? planID? decision? approver?"
+_COLUMNS = (
+    "id",
+    "time",
+    "appID",
+    "username",
+    "action",
+    "resName",
+    "status",
+    "ip",
+    "permID",
+    "targetAppID",
+    "agent",
+    "tool",
+    "runID",
+    "decision",
+    "approver",
+)
 _ENTRY = Named(
     "LogEntry",
     {
@@ -47,11 +64,35 @@ class QueryAccessLogs(Sorting, InApp):
     endTime: Annotated[Line | None, RestOnly] = None
 
 
+class ExportEntries(QueryAccessLogs):
+    limit: Annotated[Number, Field(ge=1, le=10_000)] = 10_000
+
+
 @operation(
     "GET /wolf/access-log/list", Tier.REGULAR, tool=True, logged=False, answers=page(_ENTRY, "accessLogs")
 )
 async def query_access_logs(args: QueryAccessLogs, context: Context) -> Json:
     """Search the audit log."""
+    found = await _search(args, context)
+    if not found["total"] and args.appID not in LOGS:
+        await refuse_typo(context, APPLICATIONS, args.appID)
+    if context.by_model:  # its answer is logged too, so each search would hold all the earlier ones
+        for entry in found["accessLogs"]:
+            entry.pop("result", None)
+    return found
+
+
+@operation("GET /api/v1/audit/entries.csv", Tier.REGULAR, logged=False)
+async def export_entries(args: ExportEntries, context: Context) -> Json:
+    """Download what a search of the log finds as CSV: at most 10,000 entries to a page."""
+    entries = (await _search(args, context, is_brief=True))["accessLogs"]
+    for entry in entries:
+        entry["time"] = datetime.fromtimestamp(entry["accessTime"], UTC).isoformat()
+        entry["permID"] = entry["matchedResource"].get("permID")
+    return {"columns": _COLUMNS, "items": [{name: e.get(name) for name in _COLUMNS} for e in entries]}
+
+
+async def _search(args: QueryAccessLogs, context: Context, *, is_brief: bool = False) -> Json:
     caller = context.caller
     if args.appID not in LOGS:
         context.reach(args.appID)
@@ -73,14 +114,9 @@ async def query_access_logs(args: QueryAccessLogs, context: Context) -> Json:
         skip=args.skip,
         limit=args.limit,
         oldest_first=args.ascending,
+        is_brief=is_brief,
     )
-    found = msgspec.json.decode(await context.ledger.bus.ask(query), type=Json)
-    if not found["total"] and args.appID not in LOGS:
-        await refuse_typo(context, APPLICATIONS, args.appID)
-    if context.by_model:  # its answer is logged too, so each search would hold all the earlier ones
-        for entry in found["accessLogs"]:
-            entry.pop("result", None)
-    return found
+    return msgspec.json.decode(await context.ledger.bus.ask(query), type=Json)
 
 
 @operation("POST DELETE /wolf/access-log/delete_by_appID", Tier.SUPER, Effect.OWN, answers=COUNT)
@@ -97,6 +133,13 @@ async def erase_log(args: InApp, context: Context) -> Json:
 async def get_audit_key(_: Arguments, context: Context) -> Json:
     """Show the public key that signs this environment's log."""
     return {"key": await context.ledger.bus.ask(GetSigner(context.caller.environment))}
+
+
+@operation("GET /api/v1/audit/status", Tier.SUPER, logged=False, answers=ChainStatus)
+async def check_chain(_: Arguments, context: Context) -> Json:
+    """Verify the stored log: its newest 50,000 entries, for at most five seconds."""
+    question = CheckChain(context.caller.environment)
+    return msgspec.structs.asdict(await context.ledger.bus.ask(question, takes=question.SECONDS))
 
 
 @operation("GET /api/v1/audit/export", Tier.SUPER)

@@ -7,11 +7,11 @@ from pymongo.errors import BulkWriteError
 
 from deputy.access.rules import ALLOW_ALL, DENY_ALL
 from deputy.faults import Fault, Json
-from deputy.identity import Tier
+from deputy.identity import Caller, Tier
 from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import ByName, Name
 from deputy_toolrunner.directory import Change, Directory, net_changes
-from deputy_toolrunner.gate.preview import preview_of
+from deputy_toolrunner.gate.preview import ROW_CHANGE, preview_of, shown_rows
 from deputy_toolrunner.images import load_images
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import Paging
@@ -40,10 +40,8 @@ class ListChanges(Paging):
 @operation("GET /api/v1/changes", Tier.ADMIN, logged=False, answers=page(_CHANGE))
 async def list_changes(args: ListChanges, context: Context) -> Json:
     """List the writes that the caller could have made, newest first."""
-    caller, images = context.caller, context.ledger.database.images
-    where: Json = {"env": caller.environment, "part": 0} | ({"apps": args.appID} if args.appID else {})
-    if caller.tier < Tier.SUPER:
-        where |= {"superOnly": False, "$nor": [{"apps": {"$elemMatch": {"$nin": caller.apps}}}]}
+    images = context.ledger.database.images
+    where = _open_to(context.caller) | ({"apps": args.appID} if args.appID else {})
     order = [("version", -1), ("step", -1)]
     rows = await images.find(where, {"rows": False}, sort=order, skip=args.skip, limit=args.limit).to_list(
         None
@@ -54,6 +52,22 @@ async def list_changes(args: ListChanges, context: Context) -> Json:
         for row in rows
     ]
     return {"items": items, "total": await images.count_documents(where)}
+
+
+@operation("GET /api/v1/changes/{id}", Tier.ADMIN, logged=False, answers={"changes": [ROW_CHANGE]})
+async def get_change(args: ByName, context: Context) -> Json:
+    """Show the first 200 rows that one write changed, before and after."""
+    if not (changes := await load_images(context.transaction, _open_to(context.caller) | {"call": args.id})):
+        raise _no_such_change()
+    return {"changes": shown_rows(changes)}
+
+
+def _open_to(caller: Caller) -> Json:
+    """The first part of each write that the caller could have made."""
+    where: Json = {"env": caller.environment, "part": 0}
+    if caller.tier < Tier.SUPER:
+        where |= {"superOnly": False, "$nor": [{"apps": {"$elemMatch": {"$nin": caller.apps}}}]}
+    return where
 
 
 @operation("POST /api/v1/changes/{id}/undo", Tier.ADMIN, Effect.WRITE, answers=_UNDONE)
@@ -71,7 +85,7 @@ async def undo_plan(args: ByName, context: Context) -> Json:
 async def _undo(which: Json, context: Context) -> Json:
     directory = context.directory
     if not (changes := await load_images(context.transaction, which)):
-        raise Fault(404, "ERR_CHANGE_NOT_FOUND", "No change to the directory was made under that id.")
+        raise _no_such_change()
     if len(changes) > MAX_ROWS:
         raise _refusal(f"it changed more than {MAX_ROWS:,} rows, which is too many for one transaction")
     by_table: defaultdict[Table, list[Change]] = defaultdict(list)
@@ -150,6 +164,10 @@ def _in(app: str | None) -> Json:
 
 def _named(change: Change) -> str:
     return f"{change.table.noun} {'/'.join(map(str, change.table.identity(change.row)))}"
+
+
+def _no_such_change() -> Fault:
+    return Fault(404, "ERR_CHANGE_NOT_FOUND", "No change to the directory was made under that id.")
 
 
 def _refusal(reason: str) -> Fault:

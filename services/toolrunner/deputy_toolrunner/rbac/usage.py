@@ -1,5 +1,5 @@
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
@@ -19,6 +19,7 @@ class GetUsage(Arguments):
     by: Annotated[list[Grouping], BeforeValidator(from_commas)] = ["user", "agent", "provider", "model"]
     startDate: date = date.min
     endDate: date = date.max
+    format: Literal["json", "csv"] = "json"  # which the gateway renders
 
 
 @operation("GET /api/v1/ai/usage", Tier.REGULAR, logged=False, answers=_TOTALS)

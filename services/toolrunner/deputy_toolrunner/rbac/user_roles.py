@@ -1,13 +1,20 @@
 from deputy.faults import Json, denied
 from deputy.identity import Tier
-from deputy.shapes import COUNT, Named
-from deputy_toolrunner.arguments import InApp, Names, Number
+from deputy.shapes import COUNT, Named, page
+from deputy_toolrunner.arguments import InApp, Line, Names, Number
 from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.rbac.listing import SearchInApp, page_of
 from deputy_toolrunner.rbac.lookups import all_exist, existing, reach_existing, refuse_typo
+from deputy_toolrunner.rbac.users import visible_users
 from deputy_toolrunner.tables import APPLICATIONS, PERMISSIONS, ROLES, USER_ROLES, USERS
 
 _HELD = USER_ROLES.shape.only("appID", "userID", "roleIDs", "permIDs", "createTime")
+_LISTED = Named("ListedUserRole", USER_ROLES.shape.shape | {"username": str | None})
 _ONE = {"userRole": Named("UserRole", _HELD | {"updateTime?": int})}
+
+
+class ListUserRoles(SearchInApp):
+    sort: Line = "-userID"
 
 
 class UserInApp(InApp):
@@ -17,6 +24,22 @@ class UserInApp(InApp):
 class SetUserRoles(UserInApp):
     roleIDs: Names | None = None
     permIDs: Names | None = None
+
+
+@operation("GET /wolf/user-role/list", Tier.REGULAR, answers=page(_LISTED, "userRoles"))
+async def list_user_roles(args: ListUserRoles, context: Context) -> Json:
+    """List an application's grants. `key` finds a username, a nickname, a role or a permission."""
+    directory, caller = context.directory, context.caller
+    context.reach(args.appID)
+    where: Json = {"appID": args.appID} | ({"userID": caller.user} if caller.tier is Tier.REGULAR else {})
+    if args.key:
+        named = visible_users(caller) | {"$or": args.found_in("username", "nickname")}
+        people = {"userID": {"$in": await directory.ids(USERS, named)}}
+        where["$or"] = [people, *args.found_in("roleIDs", "permIDs")]
+    rows, total = await page_of(directory, USER_ROLES, where, args, ())
+    listed = {"$and": [visible_users(caller), {"id": {"$in": [row["userID"] for row in rows]}}]}
+    names = {user["id"]: user["username"] for user in await directory.find(USERS, listed)}
+    return {"userRoles": [row | {"username": names.get(row["userID"])} for row in rows], "total": total}
 
 
 @operation("GET /wolf/user-role", Tier.REGULAR, tool=True, answers=_ONE)

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from deputy.faults import Fault, Json, bad_argument, denied
-from deputy.identity import Tier
+from deputy.identity import Caller, Tier
 from deputy.shapes import COUNT, Named, page
 from deputy_toolrunner.arguments import Arguments, ByNumber, Line, Name, Names, Number, Password, RestOnly
 from deputy_toolrunner.identity.credentials import set_password, tier_of
@@ -66,15 +66,18 @@ def listed(user: Json) -> Json:
     return _view(user) | {"appIDs": user["appIDs"] or []}
 
 
-@operation("GET /wolf/user/list", Tier.REGULAR, tool=True, answers=page(USER, "userInfos"))
-async def list_users(args: ListUsers, context: Context) -> Json:
-    """List users, with their numeric ids."""
-    caller = context.caller
+def visible_users(caller: Caller) -> Json:
     visible: dict[Tier, Json] = {
         Tier.REGULAR: {"id": caller.user},
         Tier.ADMIN: {"appIDs": {"$in": caller.apps}},
     }
-    where = visible.get(caller.tier, {}) | ({"username": args.username} if args.username else {})
+    return visible.get(caller.tier, {})
+
+
+@operation("GET /wolf/user/list", Tier.REGULAR, tool=True, answers=page(USER, "userInfos"))
+async def list_users(args: ListUsers, context: Context) -> Json:
+    """List users, with their numeric ids."""
+    where = visible_users(context.caller) | ({"username": args.username} if args.username else {})
     rows, total = await page_of(context.directory, USERS, where, args, ("username", "nickname", "tel"))
     return {"userInfos": [listed(row) for row in rows], "total": total}
 
