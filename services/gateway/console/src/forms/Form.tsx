@@ -61,7 +61,9 @@ export function Form({ schema, initial = {}, onSubmit, onCancel, ...looks }: Pro
     const control = wordFor<(props: ControlProps) => ComponentChildren>(looks.controls, name);
     return (
       <div class="field" key={name}>
-        <label for={props.attributes.id}>{wordFor(looks.labels, name) ?? own.title ?? name}</label>
+        <label id={`${props.attributes.id}-label`} for={props.attributes.id}>
+          {wordFor(looks.labels, name) ?? own.title ?? name}
+        </label>
         {control ? control(props) : <Control {...props} />}
         <small id={props.attributes["aria-describedby"]}>{hint}</small>
       </div>

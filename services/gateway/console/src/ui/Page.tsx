@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
+import { Link } from "wouter-preact";
 
 export function useTitle(title: string) {
   useEffect(() => {
@@ -9,15 +10,22 @@ export function useTitle(title: string) {
 
 interface Props {
   title: string;
+  /** The list that this page is one of. */
+  back?: { href: string; title: string };
   actions?: ComponentChildren;
   children: ComponentChildren;
 }
 
-export function Page({ title, actions, children }: Props) {
+export function Page({ title, back, actions, children }: Props) {
   useTitle(title);
   return (
     <div class="page">
       <header>
+        {back && (
+          <Link class="back" href={back.href}>
+            {back.title}
+          </Link>
+        )}
         <h1>{title}</h1>
         {actions}
       </header>

@@ -24,6 +24,7 @@ export const common = translated({
     (from: string, to: string, total: string) => `${total} 件中 ${from}–${to} 件`,
   ],
   onePerLine: ["One on each line", "每行一个", "1 行に 1 つ"],
+  noChoices: ["There are none to choose from yet.", "暂无可选项。", "選択できるものはまだありません。"],
   notJson: ["This is not valid JSON:", "这不是有效的 JSON：", "有効な JSON ではありません:"],
   unreachable: ["Deputy could not be reached.", "无法连接到 Deputy。", "Deputy に接続できません。"],
 });
