@@ -86,9 +86,13 @@ def test_other_kinds_have_forms_and_one_from_a_file_says_so(console, root):
     page.get_by_label("Object", exact=True).select_option("Ticket")
     page.get_by_label("Mode", exact=True).select_option("update")
     console.inspect("action-new")
+    page.get_by_text("More settings").click()
+    for choice in ("false", ""):  # left unset, a delete still waits for a confirmation
+        page.get_by_label("Needs confirmation").select_option(choice)
     console.press("Create")
     expect(page.get_by_role("heading", name="Reopen")).to_be_visible()
-    assert stored(root, "action", "reopen")["set"] == {"status": "open"}
+    action = stored(root, "action", "reopen")
+    assert (action["set"], "ai" in action) == ({"status": "open"}, False)
 
     console.go("/build/definitions/flow/escalate")
     expect(page.get_by_role("img", name="Graph of Escalate")).to_be_visible()

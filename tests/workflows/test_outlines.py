@@ -1,4 +1,4 @@
-"""What the console draws: outlines, a trace's calls and the list of runs."""
+"""What the console draws: outlines, a trace's calls, the list of runs and a form's choices."""
 
 import json
 
@@ -64,3 +64,11 @@ def test_a_trace_has_each_model_and_tool_call_and_its_run_is_listed_to_its_owner
     )
     assert first["usage"]["input"] + last["usage"]["input"] == run["usage"]["input"] > 0
     assert ann.api("GET", "runs")["items"] == []
+
+
+def test_an_author_is_offered_declared_and_built_in_names_to_pick_from(root):
+    apply(root, declare("Skills", "mine", tools=[]) | declare("Flows", "greet", nodes=[{"prompt": "hi"}]))
+    names = {kind: [one["name"] for one in found] for kind, found in root.api("GET", "ai/choices").items()}
+    assert names["skills"] == ["mine", "access_control", "records", "building"]
+    assert (names["tools"][0], "search_knowledge" in names["tools"]) == ("flow_greet", True)
+    assert root.add_user("ann").request("GET", "/api/v1/ai/choices").status_code == 403

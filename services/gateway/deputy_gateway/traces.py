@@ -27,9 +27,7 @@ _NODE = Named("TraceNode", get_type_hints(NodeRun) | _SPENT | {"calls": [_CALL]}
 TRACE = Named("Trace", {"id": str, **get_type_hints(Trace), **_SPENT, "nodes": [_NODE]})
 RUNS = {
     "items": [
-        Named(
-            "Run", TRACE.only("id", "model", "outcome", "began", "usage") | {"seconds": float, "asked": str}
-        )
+        Named("Run", TRACE.only("id", "model", "outcome", "began", "usage", "asked") | {"seconds": float})
     ]
 }
 
@@ -74,10 +72,9 @@ def _shown(part: Trace | NodeRun | CallRun) -> Json:
 
 
 def _summary(trace: Trace) -> Json:
-    asked = next((node.input["lastMessage"] for node in trace.nodes if "lastMessage" in node.input), "")
     seconds = max((node.start + node.seconds for node in trace.nodes), default=0.0)
     facts = {"model": trace.model, "outcome": trace.outcome, "began": trace.began}
-    return facts | {"usage": _tokens(trace.usage), "seconds": seconds, "asked": asked[:200]}
+    return facts | {"usage": _tokens(trace.usage), "seconds": seconds, "asked": trace.asked}
 
 
 def _tokens(usage: Usage) -> Json:

@@ -99,7 +99,10 @@ def _event(run: Run, finished: Finish, position: int, action: str) -> Audited:
 def _trace(run: Run, finished: Finish) -> bytes:
     ending, nodes = finished.ending, sorted(run.trace, key=lambda node: (node.start, node.path))
     outcome = "answered" if finished.is_early else _outcome(ending)
-    return run.content_key.seal(Trace(run.workflow, outcome, ending.problem, run.began, ending.usage, nodes))
+    asked = run.asked.messages[-1].text[:200] if run.asked.messages else ""
+    return run.content_key.seal(
+        Trace(run.workflow, outcome, ending.problem, run.began, ending.usage, nodes, asked)
+    )
 
 
 def _outcome(ending: Ending) -> str:

@@ -256,3 +256,4 @@ class Trace(Struct, frozen=True):
     began: int
     usage: Usage
     nodes: list[NodeRun]
+    asked: str = ""  # the start of the last message, to tell runs apart

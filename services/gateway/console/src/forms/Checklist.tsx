@@ -24,13 +24,10 @@ export function Checklist({
   const text = typed.trim();
   const labels = new Map(options.map(({ name, label }) => [name, label]));
   const isLong = takesOthers || options.length > FEW;
-  const names = new Set([
-    ...(isLong ? first : []),
-    ...labels.keys(),
-    ...first,
-    ...chosen,
-    ...(takesOthers && text ? [text] : []),
-  ]);
+  const others = [...first, ...chosen, ...(takesOthers && text ? [text] : [])].filter(
+    (name) => !labels.has(name),
+  );
+  const names = new Set([...others, ...(isLong ? first : []), ...labels.keys()]);
   const shown = [...names].filter((name) =>
     `${name} ${labels.get(name) ?? ""}`.toLowerCase().includes(text.toLowerCase()),
   );

@@ -27,6 +27,7 @@ export default function EditPage() {
   );
 }
 
+const reveal = (element: Element | null) => element?.scrollIntoView({ block: "nearest" });
 const backTo = (kind: Kind) => ({ href: pathOf(kind), title: plural[kind] });
 
 function Creating({ kind }: { kind: Kind }) {
@@ -102,7 +103,11 @@ function Editing({ stored: { kind, name, file, definition } }: { stored: Shapes[
       )}
       {kind === "flow" && <Graph kind="flow" name={name} />}
       <DefinitionForm kind={kind} stored={definition} onSubmit={save} />
-      {effects && <output class="definition-note">{effects.join("\n")}</output>}
+      {effects && (
+        <output class="definition-note" ref={reveal}>
+          {effects.join("\n")}
+        </output>
+      )}
       {isDeleting && (
         <Confirm title={words.deleteIt(label)} act={remove} onClose={() => setDeleting(false)}>
           {[kind === "object" ? words.recordsKept : words.atOnce, file && words.comesBack(file)].join(" ")}

@@ -14,12 +14,14 @@ type Props = ControlProps & { path: string };
 
 export function Part({ path, ...props }: Props) {
   const { items, properties } = props.schema;
+  // A query's `orderBy` may have been written as objects, which lines of text cannot hold.
+  const [isJson] = useState(Array.isArray(props.value) && props.value.some((one) => typeof one === "object"));
   const Picker = pickerFor(path);
   if (Picker) return <Picker {...props} />;
   if (properties) return <Group {...props} path={path} />;
   if (items?.properties) return <Rows {...props} path={path} />;
   if (items?.enum) return <Checklist {...props} options={items.enum.map((one) => ({ name: String(one) }))} />;
-  return <Control {...props} />;
+  return <Control {...props} kind={isJson ? "json" : undefined} />;
 }
 
 const NOT_TEXT = ["number", "integer", "boolean", "multiselect"];

@@ -6,6 +6,8 @@ export function expanded(given: Schema, root = given): Schema {
   const { description: _, ...schema } = plain(given, root);
   const choices = schema.anyOf?.filter(({ type }) => type !== "null").map((one) => one.enum ?? one.const);
   if (choices?.every(Boolean)) return { enum: choices.flat() };
+  // Unset means something else than false, which a checkbox cannot show.
+  if (schema.type === "boolean" && schema.default === null) return { enum: [true, false] };
   const properties = Object.entries(schema.properties ?? {}).map(([name, one]) => [
     name,
     expanded(one, root),

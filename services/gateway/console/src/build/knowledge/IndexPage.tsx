@@ -77,7 +77,7 @@ function Documents({ index, listed }: { index: string; listed: Answer<"list_docu
   const manages = may(useMe(), "delete_document");
   const columns: (Column<Shapes["KnowledgeDocument"]> | false)[] = [
     { title: words.document, cell: (row) => row.name },
-    { title: words.passages, cell: (row) => count(row.passages), class: "number" },
+    { title: words.passages, cell: (row) => count(row.passages) },
     Boolean(listed.embeddingModel) && {
       title: words.embedded,
       cell: (row) => count(row.embedded),

@@ -17,7 +17,7 @@ export default function RunsPage() {
     { title: words.model, cell: (run) => run.model },
     { title: words.asked, cell: (run) => run.asked, class: "minor" },
     { title: words.outcome, cell: (run) => <Outcome of={run.outcome} /> },
-    { title: words.time, cell: (run) => duration(run.seconds * 1000), class: "number" },
+    { title: words.time, cell: (run) => duration(run.seconds * 1000) },
     { title: words.tokens, cell: (run) => tokens(run.usage), class: "minor" },
     { title: words.began, cell: (run) => moment(run.began), class: "minor" },
   ];

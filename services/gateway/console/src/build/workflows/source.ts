@@ -24,7 +24,7 @@ export function sourceOf(parts: Outline[], top: number) {
     if (at !== top) lines.push(`subgraph part${at}[${quoted(name)}]`, "direction TB");
     nodes.forEach(({ type, title, after, responds, runs }, position) => {
       const id = `node${at}_${position}`;
-      const label = quoted(`${position + 1}. ${title ? `${title}\n${type}` : type}`);
+      const label = quoted(title ? `${title}\n${type}` : type);
       lines.push(CHOOSERS.includes(type) ? `${id}{{${label}}}` : `${id}(${label})`);
       lines.push(...after.map((other) => `node${at}_${other} --> ${id}`));
       if (at === top && !after.length) links.push(`start --> ${id}`);

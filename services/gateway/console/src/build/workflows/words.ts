@@ -19,8 +19,8 @@ export const words = translated({
   answer: ["Answer", "回答", "応答"],
   each: ["each item", "每一项", "各項目"],
   legend: [
-    "Nodes side by side run at the same time. A dotted line leads to a sub-workflow.",
-    "并排的节点同时运行。虚线指向子工作流。",
-    "横に並んだノードは同時に実行されます。点線はサブワークフローを指します。",
+    "Nodes run at the same time unless an arrow orders them. A dotted line leads to a sub-workflow.",
+    "没有箭头规定先后的节点会同时运行。虚线指向子工作流。",
+    "矢印で順序が決まっていないノードは同時に実行されます。点線はサブワークフローを指します。",
   ],
 });
