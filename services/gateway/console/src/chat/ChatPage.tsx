@@ -8,6 +8,7 @@ import { useTitle } from "../ui/Page";
 import { Conversation } from "./Conversation";
 import { Chat, chatNumbered } from "./chats";
 import { usePartners } from "./partners";
+import { type Change, SessionDialog } from "./SessionDialog";
 import { Sessions } from "./Sessions";
 import { words } from "./words";
 
@@ -16,6 +17,7 @@ export default function ChatPage() {
   const [, navigate] = useLocation();
   const [parameters] = useSearchParams();
   const [isListOpen, setListOpen] = useState(false);
+  const [change, setChange] = useState<Change>();
   const chat = useMemo(() => (id ? chatNumbered(id) : new Chat()), [id]);
   const about = chat.about.value;
   const partners = usePartners();
@@ -40,7 +42,8 @@ export default function ChatPage() {
         <h1>{title}</h1>
         {about && <Badge>{partners.named(agent)?.label ?? agent}</Badge>}
       </header>
-      <Sessions current={id} onLeave={() => setListOpen(false)} />
+      <Sessions current={id} onLeave={() => setListOpen(false)} onChange={setChange} />
+{change && <SessionDialog {...change} current={id} onClose={() => setChange(undefined)} />}
       <Conversation chat={chat} agent={agent} onSend={(to) => chat.ask(to)}>
         {!chat.id && agent && <Picker agent={agent} />}
       </Conversation>

@@ -1,23 +1,27 @@
 import { useInfiniteQuery } from "@tanstack/preact-query";
 import { Pencil, SquarePen, Trash2, WandSparkles } from "lucide-preact";
-import { useState } from "preact/hooks";
-import { Link, useLocation } from "wouter-preact";
+import { Link } from "wouter-preact";
 import { call, type Shapes } from "../api/client";
 import { useAction, write } from "../api/hooks";
-import { OperationForm } from "../forms/Form";
 import { Button } from "../ui/Button";
-import { Confirm, Dialog } from "../ui/Dialog";
 import { moment } from "../ui/format";
 import { Failure, Loaded } from "../ui/Notices";
 import { common } from "../ui/words";
 import { chatNumbered } from "./chats";
+import type { Change } from "./SessionDialog";
 import { words } from "./words";
 
 const PAGE_SIZE = 30;
 const DAY = 86_400_000;
 type Session = Shapes["Conversation"];
 
-export function Sessions({ current, onLeave }: { current: number; onLeave: () => void }) {
+interface Props {
+ current: number;
+ onLeave: () => void;
+ onChange: (change: Change) => void;
+}
+
+export function Sessions(props: Props) {
   const list = useInfiniteQuery({
     queryKey: ["list_conversations", "pages"],
     queryFn: ({ pageParam }) => call("list_conversations", { page: pageParam, limit: PAGE_SIZE }),
@@ -28,7 +32,7 @@ export function Sessions({ current, onLeave }: { current: number; onLeave: () =>
   });
   return (
     <nav class="chat-sessions" aria-label={words.chats}>
-      <Link class="button" href="/ai/chat" onClick={onLeave}>
+      <Link class="button" href="/ai/chat" onClick={props.onLeave}>
         <SquarePen size={16} aria-hidden />
         {words.newChat}
       </Link>
@@ -39,13 +43,8 @@ export function Sessions({ current, onLeave }: { current: number; onLeave: () =>
               [...Map.groupBy(sessions, age)].map(([when, group]) => (
                 <ul key={when} aria-label={words[when]} data-title={words[when]}>
                   {group.map((session) => (
-                    <Row
-                      key={session.id}
-                      session={session}
-                      isCurrent={session.id === current}
-                      onLeave={onLeave}
-                    />
-                  ))}
+                    <Row key={session.id} session={session} {...props} />
+))}
                 </ul>
               ))
             ) : (
@@ -68,33 +67,19 @@ function age({ updated_at }: Session) {
   return beforeToday <= 0 ? "today" : beforeToday <= 7 * DAY ? "lastWeek" : "older";
 }
 
-function Row({ session, isCurrent, onLeave }: { session: Session; isCurrent: boolean; onLeave: () => void }) {
+function Row({ session, current, onLeave, onChange }: Props & { session: Session }) {
   const { id } = session;
-  const title = session.title || words.untitled;
-  const [, navigate] = useLocation();
-  const [asking, setAsking] = useState<"title" | "delete">();
-  const close = () => setAsking(undefined);
-  const naming = useAction(async () => renamed(await write("title_conversation", { id })));
-
-  function renamed(answer: { title: string }) {
-    chatNumbered(id).retitle(answer.title);
-    close();
-  }
-
-  async function remove() {
-    await write("delete_conversation", { id });
-    chatNumbered(id).forget();
-    if (isCurrent) navigate("/ai/chat", { replace: true });
-  }
-
+  const [title, chat] = [session.title || words.untitled, chatNumbered(id)];
+  const naming = useAction(async () => chat.retitle((await write("title_conversation", { id })).title));
   return (
     <li aria-busy={naming.isPending}>
       <Link
         href={`/ai/chat/${id}`}
-        aria-current={isCurrent ? "page" : undefined}
+        aria-current={id === current ? "page" : undefined}
         title={`${title}\n${moment(session.updated_at)}`}
         onClick={onLeave}
       >
+        {chat.answering.value && <span class="chat-waiting" aria-hidden />}
         {title}
       </Link>
       <span class="chat-session-actions">
@@ -104,28 +89,10 @@ function Row({ session, isCurrent, onLeave }: { session: Session; isCurrent: boo
           aria-busy={naming.isPending}
           onClick={() => naming.isPending || naming.mutate()}
         />
-        <Button icon={Pencil} label={words.rename} onClick={() => setAsking("title")} />
-        <Button icon={Trash2} label={common.delete} onClick={() => setAsking("delete")} />
+        <Button icon={Pencil} label={words.rename} onClick={() => onChange({ kind: "rename", session })} />
+        <Button icon={Trash2} label={common.delete} onClick={() => onChange({ kind: "delete", session })} />
       </span>
       <Failure error={naming.error} />
-      {asking === "title" && (
-        <Dialog title={words.rename} onClose={close}>
-          <OperationForm
-            operation="update_conversation"
-            fixed={{ id }}
-            fields={["title"]}
-            initial={{ title: session.title }}
-            labels={words}
-            onDone={renamed}
-            onCancel={close}
-          />
-        </Dialog>
-      )}
-      {asking === "delete" && (
-        <Confirm title={words.deleteChat} act={remove} onClose={close}>
-          {words.deleting(title)}
-        </Confirm>
-      )}
     </li>
   );
 }

@@ -15,7 +15,8 @@ const planOf = (entry?: Entry) => (entry?.role === "assistant" ? entry.pending_a
 
 export function Transcript({ chat }: { chat: Chat }) {
   const answering = chat.answering.value;
-  const entries: Entry[] = [...chat.stored.value, ...(answering?.entries.value ?? [])];
+  const unstored = answering?.entries.value ?? [];
+  const entries: Entry[] = [...chat.stored.value, ...(chat.has(answering?.run) ? [] : unstored)];
   // A call that was held has its result in a later turn.
   const results = new Map(
     entries.flatMap((entry) => (entry.role === "tool" ? [[entry.tool_call_id, entry]] : [])),

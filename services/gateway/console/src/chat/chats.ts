@@ -2,6 +2,7 @@ import { batch, signal } from "@preact/signals";
 import { call, Refusal, type Shapes, send } from "../api/client";
 import { refresh, write } from "../api/hooks";
 import type { Place } from "../shell/place";
+import { common } from "../ui/words";
 import { Answering } from "./answering";
 
 const PAGE_SIZE = 100;
@@ -52,6 +53,7 @@ export class Chat {
         const asked = { conversationId: this.id, messages, context: { ...context }, stream: true };
         const ending = await answering.hear(await send("chat", asked));
         if (ending?.type === "error") throw new Refusal(ending.error.message, 200, ending.error.code);
+        if (!answering.run) throw new Error(common.unreachable);
       } catch (error) {
         failure = error;
         const isStopped = error instanceof Refusal && error.code === "ERR_CANCELLED";
@@ -165,7 +167,7 @@ export class Chat {
     this.hasEarlier.value = messages.length < total;
   }
 
-  private has(run: string | undefined) {
+  has(run: string | undefined) {
     return this.stored.peek().some(({ run_id }) => run_id === run);
   }
 
