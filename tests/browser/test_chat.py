@@ -99,6 +99,7 @@ def test_a_chat_shows_its_tools_and_cost_and_can_be_renamed_and_deleted(console,
     expect(page.get_by_role("cell", name="viewer")).to_be_visible()
     page.locator("summary", has_text="list_applications").click()
     expect(page.locator(".chat-tool pre")).to_contain_text(['"limit": 7', '"legacy-app"'])
+    expect(page.locator("summary", has_text="list_applications")).to_be_in_viewport()
     console.inspect("chat")
 
     row.hover()

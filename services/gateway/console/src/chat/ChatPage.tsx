@@ -43,7 +43,7 @@ export default function ChatPage() {
         {about && <Badge>{partners.named(agent)?.label ?? agent}</Badge>}
       </header>
       <Sessions current={id} onLeave={() => setListOpen(false)} onChange={setChange} />
-{change && <SessionDialog {...change} current={id} onClose={() => setChange(undefined)} />}
+      {change && <SessionDialog {...change} current={id} onClose={() => setChange(undefined)} />}
       <Conversation chat={chat} agent={agent} onSend={(to) => chat.ask(to)}>
         {!chat.id && agent && <Picker agent={agent} />}
       </Conversation>

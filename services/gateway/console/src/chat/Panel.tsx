@@ -23,9 +23,9 @@ export default function Panel() {
   const [, navigate] = useLocation();
   const chosen = useAnswer("get_assistant", here);
   const own = chat.about.value?.agent_id;
-  // A page outside any app has no say in who answers.
-  const agent = own && !here.appName ? own : chosen.data?.agent.name;
   const { named } = usePartners();
+  // A page outside any app has no say in who answers.
+  const agent = (here.appName ? undefined : (own ?? named("assistant")?.name)) ?? chosen.data?.agent.name;
   const steps = [here.appName, here.objectName, here.recordId, here.viewName].filter(Boolean);
 
   useLayoutEffect(() => {

@@ -12,7 +12,10 @@ export interface Change {
 }
 
 export function SessionDialog(props: Change & { current: number; onClose: () => void }) {
-  const { session: { id, title }, onClose } = props;
+  const {
+    session: { id, title },
+    onClose,
+  } = props;
   const [, navigate] = useLocation();
 
   function renamed(answer: { title: string }) {
@@ -32,7 +35,15 @@ export function SessionDialog(props: Change & { current: number; onClose: () => 
     </Confirm>
   ) : (
     <Dialog title={words.rename} onClose={onClose}>
-      <OperationForm operation="update_conversation" fixed={{ id }} fields={["title"]} initial={{ title }} labels={words} onDone={renamed} onCancel={onClose} />
+      <OperationForm
+        operation="update_conversation"
+        fixed={{ id }}
+        fields={["title"]}
+        initial={{ title }}
+        labels={words}
+        onDone={renamed}
+        onCancel={onClose}
+      />
     </Dialog>
   );
 }

@@ -16,9 +16,9 @@ const DAY = 86_400_000;
 type Session = Shapes["Conversation"];
 
 interface Props {
- current: number;
- onLeave: () => void;
- onChange: (change: Change) => void;
+  current: number;
+  onLeave: () => void;
+  onChange: (change: Change) => void;
 }
 
 export function Sessions(props: Props) {
@@ -44,7 +44,7 @@ export function Sessions(props: Props) {
                 <ul key={when} aria-label={words[when]} data-title={words[when]}>
                   {group.map((session) => (
                     <Row key={session.id} session={session} {...props} />
-))}
+                  ))}
                 </ul>
               ))
             ) : (

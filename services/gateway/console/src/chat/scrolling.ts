@@ -6,7 +6,7 @@ const NEAR_PIXELS = 24;
 export function useStickingToEnd() {
   const scroller = useRef<HTMLDivElement>(null);
   const [isAway, setAway] = useState(false);
-  const state = useRef({ sticks: true, top: 0 }).current;
+  const state = useRef({ sticks: true, top: 0, isUnfolding: false }).current;
 
   function toEnd() {
     const element = scroller.current;
@@ -37,7 +37,17 @@ export function useStickingToEnd() {
   }
 
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => state.sticks && toEnd());
+    // What the reader unfolds stays under their pointer.
+    scroller.current?.addEventListener("click", ({ target }) => {
+      state.isUnfolding = Boolean((target as Element).closest("summary"));
+    });
+    const observer = new ResizeObserver(() => {
+      if (state.isUnfolding) {
+        Object.assign(state, { sticks: false, isUnfolding: false });
+        onScroll();
+      }
+      if (state.sticks) toEnd();
+    });
     for (const element of [scroller.current, scroller.current?.firstElementChild]) {
       if (element) observer.observe(element);
     }
