@@ -17,6 +17,7 @@ from rich.table import Table
 from tests.benchmarks import access
 from tests.benchmarks.agents import bench_agents
 from tests.benchmarks.chat import bench_chat
+from tests.benchmarks.console import bench_console
 from tests.benchmarks.measuring import pin
 from tests.benchmarks.relay import bench_relay
 from tests.benchmarks.search import bench_search
@@ -52,6 +53,7 @@ def main(parts, seconds, wolf, wolf_pids, wilmer, wilmer_pids):
         "relay": partial(bench_relay, wilmer=wilmer, wilmer_pids=wilmer_pids),
         "access": partial(bench_access, wolf=wolf, wolf_pids=wolf_pids),
         "search": bench_search,
+        "console": bench_console,
     }
     for part in parts or benches:
         pin(psutil.Process(), cores)
@@ -66,7 +68,9 @@ def on_loopback(url):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="chat, agents, relay, access or search; default: all")
+    parser.add_argument(
+        "parts", nargs="*", help="chat, agents, relay, access, search or console; default: all"
+    )
     parser.add_argument("--seconds", type=float, default=10, help="for each workload")
     parser.add_argument(
         "--wolf", type=on_loopback, metavar="URL", help="a running Wolf; set WOLF_ROOT_PASSWORD"

@@ -1,13 +1,10 @@
 """Chromium on the real stack. Every test also fails on a console error or a request to another host."""
 
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from deputy_cli.launcher.ports import free_port
-from tests.browser.console import Console
+from tests.browser.console import Console, chromium
 from tests.browser.provider import Provider
 
 expect.set_options(timeout=15_000)
@@ -26,11 +23,8 @@ def stack_options(provider):
 
 @pytest.fixture(scope="session")
 def browser():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    assert program, "Install Chromium, or name it in CHROMIUM."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

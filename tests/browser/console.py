@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.stack import ROOT, eventually
 
@@ -15,6 +16,15 @@ SERIOUS_FINDINGS = """async () =>
     (await axe.run({ resultTypes: ["violations"], iframes: false, preload: false }))
     .violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
     .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 200)}`))"""
+
+
+@contextmanager
+def chromium():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    assert program, "Install Chromium, or name it in CHROMIUM."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 class Console:

@@ -78,6 +78,7 @@ def test_a_change_is_shown_only_to_those_who_could_have_made_it(root):
     admin = root.add_user("ada", "admin")
     root.wolf("PUT", "role", appID="oa-app", id="viewer", name="Reader")
     renaming, hiring = root.api("GET", "changes", limit=2)["items"]
+    assert (renaming["subject"], hiring["subject"]) == ("Reader", "ada")
     [row] = admin.api("GET", f"changes/{renaming['id']}")["changes"]
     assert (row["before"], row["after"]) == ({"name": "Viewer"}, {"name": "Reader"})
     assert admin.request("GET", f"/api/v1/changes/{hiring['id']}").status_code == 404

@@ -75,7 +75,9 @@ def _from_json_text(value: Any) -> Any:
 
 
 def from_commas(value: Any) -> Any:
-    return value.split(",") if isinstance(value, str) and not value.startswith("[") else value
+    return (
+        value.split(",") if isinstance(value, str) and not value.startswith("[") else _from_json_text(value)
+    )
 
 
 Line = Annotated[str, Field(max_length=500), AfterValidator(_one_line)]

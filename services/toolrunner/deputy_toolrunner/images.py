@@ -6,6 +6,7 @@ from typing import Any
 
 from deputy.faults import Fault, Json
 from deputy.identity import Caller, Scope, Tier
+from deputy.sealing import Key
 from deputy_toolrunner.directory import Change
 from deputy_toolrunner.ledger import Ledger, Transaction
 from deputy_toolrunner.tables import (
@@ -58,6 +59,13 @@ async def load_images(transaction: Transaction, where: Json) -> list[Change]:
     )
     stored = [row for part in ordered for row in key.open(part["rows"], list[_Stored])]
     return [Change(TABLES[table], before, after) for table, before, after in stored]
+
+
+def subject_of(part: Json, key: Key) -> str:
+    """Names the first row that a write changed. An erasure may have left none."""
+    row = next((after or before for _, before, after in key.open(part["rows"], list[_Stored])), None) or {}
+    name = row.get("username") or row.get("name") or row.get("id")
+    return str(name or (f"#{row['userID']}" if row else ""))
 
 
 async def remove_user_from_images(ledger: Ledger, scope: Scope) -> None:

@@ -7,12 +7,12 @@ from pymongo.errors import BulkWriteError
 
 from deputy.access.rules import ALLOW_ALL, DENY_ALL
 from deputy.faults import Fault, Json
-from deputy.identity import Caller, Tier
+from deputy.identity import Caller, Scope, Tier
 from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import ByName, Name
 from deputy_toolrunner.directory import Change, Directory, net_changes
 from deputy_toolrunner.gate.preview import ROW_CHANGE, preview_of, shown_rows
-from deputy_toolrunner.images import load_images
+from deputy_toolrunner.images import load_images, subject_of
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import Paging
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, REFERENCES, USERS, Table
@@ -23,6 +23,7 @@ _CHANGE = Named(
     {
         "id": str,
         "operation": str,
+        "subject": str,
         "username": str,
         "time": int,
         "planID": str | None,
@@ -43,13 +44,13 @@ async def list_changes(args: ListChanges, context: Context) -> Json:
     images = context.ledger.database.images
     where = _open_to(context.caller) | ({"apps": args.appID} if args.appID else {})
     order = [("version", -1), ("step", -1)]
-    rows = await images.find(where, {"rows": False}, sort=order, skip=args.skip, limit=args.limit).to_list(
-        None
-    )
+    rows = images.find(where, sort=order, skip=args.skip, limit=args.limit)
+    key = await context.ledger.keys.get(Scope(context.caller.environment))
     names = {"id": "call", "operation": "operation", "username": "username", "time": "at", "planID": "plan"}
     items = [
         {name: row[field] for name, field in (names | {"appIDs": "apps", "rows": "count"}).items()}
-        for row in rows
+        | {"subject": subject_of(row, key)}
+        async for row in rows
     ]
     return {"items": items, "total": await images.count_documents(where)}
 

@@ -23,6 +23,7 @@ export interface Schema {
 
 interface Described {
   operationId: string;
+  parameters?: { name: string; schema: Schema }[];
   requestBody?: { content: Record<string, { schema: Schema }> };
 }
 
@@ -37,8 +38,15 @@ export async function loadDocument() {
   if (routes.size) return;
   const { paths, components }: Document = await (await fetch("/openapi.json")).json();
   for (const [path, methods] of Object.entries(paths)) {
-    for (const [method, { operationId, requestBody }] of Object.entries(methods)) {
-      const body = { ...requestBody?.content["application/json"]?.schema, $defs: components.schemas };
+    for (const [method, { operationId, parameters = [], requestBody }] of Object.entries(methods)) {
+      const query = method === "get" && {
+        properties: Object.fromEntries(parameters.map(({ name, schema }) => [name, schema])),
+      };
+      const body = {
+        ...query,
+        ...requestBody?.content["application/json"]?.schema,
+        $defs: components.schemas,
+      };
       routes.set(operationId, { method: method.toUpperCase(), path, body });
     }
   }

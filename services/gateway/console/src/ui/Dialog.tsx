@@ -22,8 +22,10 @@ export function Dialog({ title, onClose, wide, children }: Props) {
     element?.showModal();
     return () => element?.close(); // which gives the focus back
   }, []);
+  // Taking it away closes it too, which must not dismiss a dialog that takes its place.
+  const closed = () => dialog.current?.isConnected && onClose();
   return (
-    <dialog ref={dialog} class={wide ? "wide" : ""} aria-labelledby={id} onClose={onClose}>
+    <dialog ref={dialog} class={wide ? "wide" : ""} aria-labelledby={id} onClose={closed}>
       <h2 id={id}>{title}</h2>
       {children}
       <Button class="dismiss" icon={X} label={common.close} onClick={onClose} />

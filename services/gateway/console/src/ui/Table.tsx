@@ -1,4 +1,13 @@
-import { ArrowDown, ArrowUp, ChevronLeft, ChevronRight, Search } from "lucide-preact";
+import {
+  ArrowDown,
+  ArrowUp,
+  ChevronFirst,
+  ChevronLast,
+  ChevronLeft,
+  ChevronRight,
+  type LucideIcon,
+  Search,
+} from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useSearchParams } from "wouter-preact";
@@ -115,21 +124,21 @@ export function Pager({ total, size = PAGE_SIZE }: { total: number; size?: numbe
     if (page > last) setFilters({ page: last }); // its last row was deleted
   });
   if (!total) return null;
+  const step = (icon: LucideIcon, label: string, to: number) => (
+    <Button
+      icon={icon}
+      label={label}
+      disabled={to === page || to < 1 || to > last}
+      onClick={() => setFilters({ page: to })}
+    />
+  );
   return (
     <div class="pager">
       {common.range(count((page - 1) * size + 1), count(Math.min(page * size, total)), count(total))}
-      <Button
-        icon={ChevronLeft}
-        label={common.previous}
-        disabled={page === 1}
-        onClick={() => setFilters({ page: page - 1 })}
-      />
-      <Button
-        icon={ChevronRight}
-        label={common.next}
-        disabled={page >= last}
-        onClick={() => setFilters({ page: page + 1 })}
-      />
+      {last > 2 && step(ChevronFirst, common.first, 1)}
+      {step(ChevronLeft, common.previous, page - 1)}
+      {step(ChevronRight, common.next, page + 1)}
+      {last > 2 && step(ChevronLast, common.last, last)}
     </div>
   );
 }

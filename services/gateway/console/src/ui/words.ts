@@ -16,6 +16,8 @@ export const common = translated({
   loading: ["Loading", "加载中", "読み込み中"],
   actions: ["Actions", "操作", "操作"],
   nothingFound: ["Nothing matches.", "没有匹配的结果。", "一致するものはありません。"],
+  first: ["First page", "第一页", "最初のページ"],
+  last: ["Last page", "最后一页", "最後のページ"],
   previous: ["Previous page", "上一页", "前のページ"],
   next: ["Next page", "下一页", "次のページ"],
   range: [
