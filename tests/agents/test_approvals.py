@@ -223,3 +223,25 @@ def test_the_operator_can_require_a_second_person_and_have_approvers_told(tmp_pa
     assert json.loads(told.body) == {"type": "pending_action.waiting", "environment": "default"} | about
     signed = f"{told.headers['x-deputy-timestamp']}.{told.body}".encode()
     assert told.headers["x-deputy-signature"] == hmac.digest(secret.encode(), signed, "sha256").hex()
+
+
+def test_a_plan_says_what_each_viewer_can_do_with_it(root):
+    def choices(person):
+        return [{name for name, can in plan["can"].items() if can} for plan in plans(person)]
+
+    ada = root.add_user("ada", "admin")
+    ada.ask(call("delete_role", appID="oa-app", id="viewer"))
+    root.ask(call("reset_user_password", id=root.add_user("ann").id))
+    reset, deletion = plans(root)
+    assert (choices(root), choices(ada)) == ([{"approve", "reject"}, set()], [{"approve", "reject"}])
+
+    assert decide(ada, deletion, "approve").json()["can"]["undo"]
+    assert [p["id"] for p in root.api("GET", "ai/pending-actions", decided=True)["items"]] == [deletion["id"]]
+    decide(root, reset, "approve")
+    assert choices(root) == [{"reveal"}, {"undo"}]
+
+    decide(root, reset, "reveal")
+    decide(root, deletion, "undo")
+    assert choices(root) == [set(), set()]
+    [second] = root.api("GET", "ai/pending-actions", limit=1, page=2)["items"]
+    assert (second["id"], bool(second["undone_at"])) == (deletion["id"], True)

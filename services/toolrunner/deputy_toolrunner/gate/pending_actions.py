@@ -14,10 +14,12 @@ from deputy_toolrunner.arguments import Arguments, ByName, Name, Number, Prose
 from deputy_toolrunner.executor import stored_secrets
 from deputy_toolrunner.gate.approvers import visible_to
 from deputy_toolrunner.gate.carrying_out import carry_out
+from deputy_toolrunner.gate.choices import choices
 from deputy_toolrunner.gate.deciding import Decider, plan_changed
 from deputy_toolrunner.gate.plan import StoredPlan, find_plan, iso, no_such_plan
 from deputy_toolrunner.gate.preview import PREVIEW
 from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.rights import Rights
 
 PATH = "/api/v1/ai/pending-actions"
 WAIT_SECONDS = 10  # for outside calls, after which a plan is shown as approved and goes on
@@ -26,7 +28,9 @@ _PLAN = Named(
     "PendingAction",
     {
         **dict.fromkeys(("id", "tool_name", "proposed_by", "proposed_at", "expires_at"), str),
-        **dict.fromkeys(("code", "error", "rejection_reason", "decided_by", "decided_at"), str | None),
+        **dict.fromkeys(
+            ("code", "error", "rejection_reason", "decided_by", "decided_at", "undone_at"), str | None
+        ),
         "status": PlanStatus,
         "needs_approver": bool,
         "conversation_id": int | None,
@@ -35,6 +39,7 @@ _PLAN = Named(
         "calls": [Named("PlannedCall", _CALL)],
         "preview": PREVIEW,
         "result": list[Any] | None,
+        "can": dict.fromkeys(("approve", "reject", "reveal", "undo"), bool),
     },
 )
 _REVEALED = {"items": [Named("RevealedPassword", _CALL | {"password": str})]}
@@ -42,7 +47,9 @@ _REVEALED = {"items": [Named("RevealedPassword", _CALL | {"password": str})]}
 
 class ListPlans(Arguments):
     status: PlanStatus | None = None
+    decided: bool = False  # all but those that are pending
     conversationId: Number | None = None
+    page: Annotated[Number, Field(ge=1, le=1_000_000)] = 1
     limit: Annotated[Number, Field(ge=1, le=500)] = 50
 
 
@@ -59,20 +66,18 @@ class Reject(ByName):
 async def list_pending_actions(args: ListPlans, context: Context) -> Json:
     """List the plans that the caller may see, newest first."""
     caller, plans = context.caller, context.ledger.database.plans
-    filters = {"status": args.status, "conversation": args.conversationId}
+    rights, status = await context.rights(), args.status or ({"$ne": "pending"} if args.decided else None)
+    filters = {"status": status, "conversation": args.conversationId}
     where = (
-        {
-            "env": caller.environment,
-        }
-        | visible_to(await context.rights())
-        | {k: v for k, v in filters.items() if v is not None}
+        {"env": caller.environment} | visible_to(rights) | {k: v for k, v in filters.items() if v is not None}
     )
-    rows = await plans.find(where, sort=[("_id", -1)], limit=args.limit).to_list(None)
+    skip = (args.page - 1) * args.limit
+    rows = await plans.find(where, sort=[("_id", -1)], skip=skip, limit=args.limit).to_list(None)
     items = []
     for row in rows:
         try:
             key = await context.ledger.keys.get(Scope(row["env"], row["user"]))
-            items.append(view_of(StoredPlan.opened(row, key), caller.user))
+            items.append(await _shown(StoredPlan.opened(row, key), rights, context))
         except Fault as fault:
             if fault.problem.code != ERASED:
                 raise
@@ -82,24 +87,27 @@ async def list_pending_actions(args: ListPlans, context: Context) -> Json:
 @operation(f"GET {PATH}/{{id}}", Tier.REGULAR, logged=False, answers=_PLAN)
 async def get_pending_action(args: ByName, context: Context) -> Json:
     """Show one plan and its preview."""
-    return view_of(await _plan(args.id, visible_to(await context.rights()), context), context.caller.user)
+    rights = await context.rights()
+    return await _shown(await _plan(args.id, visible_to(rights), context), rights, context)
 
 
 @operation(f"POST {PATH}/{{id}}/approve", Tier.REGULAR, Effect.OWN, answers=_PLAN)
 async def approve_pending_action(args: Approve, context: Context) -> Json:
     """Carry out a plan. Its writes are made whole or not at all."""
+    rights = await context.rights()
     by_code = {"user": context.caller.user, "code": args.code.upper()} if args.code else {}
     plan = await _decider(context).approve({"id": args.id} | by_code, args.digest)
     if not plan.decided_at:
         raise plan_changed()
     seconds = max(plan.decided_at + WAIT_SECONDS - time.time(), 0)
-    return view_of(await carry_out(context.ledger, plan, seconds), context.caller.user)
+    return await _shown(await carry_out(context.ledger, plan, seconds), rights, context)
 
 
 @operation(f"POST {PATH}/{{id}}/reject", Tier.REGULAR, Effect.OWN, answers=_PLAN)
 async def reject_pending_action(args: Reject, context: Context) -> Json:
     """Turn a plan down. The model is told the reason."""
-    return view_of(await _decider(context).reject({"id": args.id}, args.reason), context.caller.user)
+    plan = await _decider(context).reject({"id": args.id}, args.reason)
+    return await _shown(plan, await context.rights(), context)
 
 
 @operation(f"POST {PATH}/{{id}}/reveal", Tier.REGULAR, Effect.WRITE, answers=_REVEALED)
@@ -122,6 +130,10 @@ async def _plan(id: str, among: Json, context: Context) -> StoredPlan:
     if plan := await find_plan(context.transaction, among | {"id": id}):
         return plan
     raise no_such_plan()
+
+
+async def _shown(plan: StoredPlan, rights: Rights, context: Context) -> Json:
+    return view_of(plan, rights.caller.user) | {"can": await choices(context.ledger, rights, plan)}
 
 
 def view_of(plan: StoredPlan, viewer: int) -> Json:
@@ -152,4 +164,5 @@ def view_of(plan: StoredPlan, viewer: int) -> Json:
         "expires_at": iso(plan.expires_at),
         "decided_by": content.decided_by,
         "decided_at": plan.decided_at and iso(plan.decided_at),
+        "undone_at": plan.undone_at and iso(plan.undone_at),
     }

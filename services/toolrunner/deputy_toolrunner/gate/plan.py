@@ -54,6 +54,7 @@ class StoredPlan(Struct, kw_only=True):
     decided_in: str | None = None  # the run or request that last acted on it
     resumed_by: str | None = None  # the one run that may carry on
     has_secrets: bool = False
+    undone_at: int | None = None
     content: Content
 
     @staticmethod

@@ -59,3 +59,9 @@ async def change_password(args: ChangePassword, context: Context) -> Json:
         raise Fault(403, "ERR_OLD_PASSWORD_INCORRECT", "Old password is incorrect.")
     await set_password(directory, user, args.newPassword, caller.credential)
     return {}
+
+
+@operation("POST /api/v1/auth/password", Tier.REGULAR, Effect.WRITE)
+async def change_own_password(args: ChangePassword, context: Context) -> Json:
+    """Change the caller's own password with no application's token, and end their other login tokens."""
+    return await change_password(args, context)

@@ -1,5 +1,6 @@
 """Reverting a write, or a whole plan, from its images. An undo is a write too, and can be undone."""
 
+import time
 from collections import defaultdict
 from typing import Any
 
@@ -80,7 +81,13 @@ async def undo_change(args: ByName, context: Context) -> Json:
 @operation("POST /api/v1/ai/pending-actions/{id}/undo", Tier.ADMIN, Effect.WRITE, answers=_UNDONE)
 async def undo_plan(args: ByName, context: Context) -> Json:
     """Revert all of an executed plan, or none of it."""
-    return await _undo({"plan": args.id}, context)
+    undone = await _undo({"plan": args.id}, context)
+    await context.ledger.database.plans.update_one(
+        {"env": context.caller.environment, "id": args.id},
+        {"$set": {"undone_at": int(time.time())}},
+        session=context.transaction.session,
+    )
+    return undone
 
 
 async def _undo(which: Json, context: Context) -> Json:

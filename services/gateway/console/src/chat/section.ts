@@ -1,4 +1,6 @@
 import { MessagesSquare } from "lucide-preact";
+import { pages as approvals } from "../approvals/pages";
+import { pages as memory } from "../memory/pages";
 import type { Section } from "../shell/pages";
 import { translated } from "../ui/translate";
 
@@ -11,5 +13,7 @@ export const section: Section = {
       load: () => import("./ChatPage"),
       link: { href: "/ai/chat", icon: MessagesSquare, title: () => words.assistant },
     },
+    ...approvals,
+    ...memory,
   ],
 };
