@@ -1,4 +1,4 @@
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { Link } from "wouter-preact";
 import { useAnswer } from "../api/hooks";
 import { ApprovalCard } from "../approvals/ApprovalCard";
@@ -10,7 +10,7 @@ import type { Chat } from "./chats";
 import { ToolCard } from "./ToolCard";
 import { words } from "./words";
 
-const DECISION_POLL_SECONDS = 5;
+const DECISION_POLL_SECONDS = 3;
 const planOf = (entry?: Entry) => (entry?.role === "assistant" ? entry.pending_action : null);
 
 export function Transcript({ chat }: { chat: Chat }) {
@@ -87,7 +87,7 @@ function Draft({ answering }: { answering: Answering }) {
   );
 }
 
-/** It may also be decided elsewhere, by an approver or in the inbox. */
+/** It may also be decided elsewhere, by an approver or in the inbox, while someone waits here. */
 function Approval({ chat, id }: { chat: Chat; id: string }) {
   const { data } = useAnswer("get_pending_action", { id });
   useAnswer("get_pending_action", data?.status === "pending" ? { id } : null, {
@@ -97,7 +97,7 @@ function Approval({ chat, id }: { chat: Chat; id: string }) {
   useEffect(() => {
     if (run) chat.resume(id, run);
   }, [chat, id, run]);
-  return useMemo(() => <ApprovalCard id={id} />, [id]);
+  return <ApprovalCard id={id} />;
 }
 
 function Footer({ entries }: { entries: Entry[] }) {

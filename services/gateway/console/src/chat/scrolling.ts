@@ -27,7 +27,7 @@ export function useStickingToEnd() {
 
   /** Holds what the reader sees in place while something is put above it. */
   async function keepingPlace(add: () => Promise<void>) {
-    const anchor = scroller.current?.querySelector("article:nth-of-type(2)");
+    const anchor = scroller.current?.querySelector(".chat-turns > article:nth-of-type(2)");
     const before = anchor?.getBoundingClientRect().top;
     await add();
     requestAnimationFrame(() => {
