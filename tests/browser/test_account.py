@@ -55,7 +55,8 @@ def test_a_super_user_makes_a_front_ends_key(console, root):
     lines = page.get_by_role("dialog").get_by_text("OPENAI_API_KEY").inner_text().splitlines()
     given = dict(line.split("=", 1) for line in lines)
     claims = {"email": "ann@example.com", "exp": time.time() + 60}
-    forwarded = {"X-OpenWebUI-User-Jwt": jwt.encode(claims, given["FORWARD_USER_INFO_HEADER_JWT_SECRET"])}
+    secret = jwt.Key.load(given["FORWARD_USER_INFO_HEADER_JWT_SECRET"].encode(), "HS256")
+    forwarded = {"X-OpenWebUI-User-Jwt": jwt.encode(claims, secret, "HS256")}
     assert Person(root.url, given["OPENAI_API_KEY"]).ask("Hello", extra_headers=forwarded)
     assert root.api("GET", "keys")["items"][0]["expiresAt"] is None
 

@@ -73,7 +73,7 @@ def answer_with(console, text, pace=0):
         lambda route: route.continue_(post_data=route.request.post_data.replace("¶", r"\r")),
     )
     page.get_by_role("textbox").fill(f"@pace {pace}\n@say {text.replace(chr(10), '¶')}")
-    page.keyboard.press("Enter")
+    console.press("Send")
     return page.locator(".markdown").last
 
 

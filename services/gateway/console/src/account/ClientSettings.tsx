@@ -42,7 +42,10 @@ export function ClientSettings({ made }: { made?: Shapes["NewApiKey"] }) {
 
 const python = (url: string, key: string) => `from openai import OpenAI
 
-client = OpenAI(base_url="${url}", api_key="${key}")
+client = OpenAI(
+    base_url="${url}",
+    api_key="${key}",
+)
 reply = client.chat.completions.create(
     model="${MODEL}", messages=[{"role": "user", "content": "Hello"}]
 )

@@ -1,5 +1,5 @@
 import "./approvals.css";
-import { ShieldCheck, ShieldQuestion } from "lucide-preact";
+import { ShieldCheck, ShieldQuestion, ShieldX } from "lucide-preact";
 import { useEffect, useId, useRef } from "preact/hooks";
 import { useAnswer } from "../api/hooks";
 import { moment } from "../ui/format";
@@ -39,7 +39,11 @@ export function ApprovalCard({ id, onDecided, listed }: Props) {
 function Card({ plan }: { plan: Plan }) {
   const [title, card] = [useId(), useRef<HTMLElement>(null)];
   const isWaiting = plan.status === "pending";
-  const Icon = isWaiting ? ShieldQuestion : ShieldCheck;
+  const Icon = isWaiting
+    ? ShieldQuestion
+    : ["approved", "executed"].includes(plan.status)
+      ? ShieldCheck
+      : ShieldX;
   return (
     <article
       ref={card}

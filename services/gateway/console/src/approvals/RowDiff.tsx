@@ -8,7 +8,9 @@ const TONES = { create: "good", change: "accent", delete: "bad" } as const;
 
 export function RowDiff({ row }: { row: Row }) {
   const [before, after] = [fieldsOf(row, row.before), fieldsOf(row, row.after)];
-  const names = [...new Set([...after.keys(), ...before.keys()])];
+  const names = [...new Set([...after.keys(), ...before.keys()])].filter(
+    (name) => !Object.hasOwn(row.key, name),
+  );
   const fields = names
     .map((name) => ({ name, old: linesOf(before.get(name)), fresh: linesOf(after.get(name)) }))
     // A secret is masked alike on both sides. It is listed only if it changes.
