@@ -18,6 +18,8 @@ def follow(page, *links):
 
 
 def create(console, noun, fields, picks=()):
+    expect(console.page.get_by_role("button", name=f"New {noun}")).to_be_visible()
+    console.inspect(f"{noun}-empty")
     console.press(f"New {noun}")
     console.fill(fields)
     for label, text in picks:
@@ -33,7 +35,6 @@ def test_an_application_is_set_up_from_nothing_and_guards_a_path(console, root):
     page = console.go("/access/roles")
     expect(page.get_by_text("You have no application")).to_be_visible()
     follow(page, "Applications")
-    console.inspect("applications-empty")
     create(console, "application", {"ID": "shop", "Name": "Shop", "Secret": "hush"})
     expect(page.get_by_role("row", name="Shop")).to_be_visible()
     console.inspect("applications")
@@ -45,8 +46,9 @@ def test_an_application_is_set_up_from_nothing_and_guards_a_path(console, root):
     console.inspect("diagram-empty")
 
     follow(page, "Roles and permissions", "Categories")
-    console.inspect("categories-empty")
     create(console, "category", {"Name": "Orders"})
+    expect(page.get_by_role("row", name="Orders")).to_be_visible()
+    console.inspect("categories")
     follow(page, "Permissions")
     create(console, "permission", {"ID": "refund", "Name": "Refund <b>"}, [("Category", "ord")])
     expect(page.get_by_role("row", name="Refund <b>")).to_contain_text("Orders")
