@@ -28,6 +28,8 @@ const COLOURS = {
   edgeLabelBackground: "--page",
   noteBkgColor: "--warn-wash",
   noteTextColor: "--text",
+  pieStrokeColor: "--page",
+  pieOuterStrokeColor: "--page",
 };
 
 let worker: Worker | undefined;
