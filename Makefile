@@ -4,7 +4,7 @@ SYNC := $(BIN)/uv sync --locked --inexact --quiet
 NPM := $(BIN)/python services/gateway/console/node.py
 LINTER := services/gateway/console/node_modules/.bin/biome
 
-.PHONY: run test test-browser test-live test-conformance lint bench
+.PHONY: run test test-browser test-deploy test-live test-conformance lint bench
 
 # With no AI_* setting there is no model to call, so one is served locally.
 run: $(BIN)/uv
@@ -18,6 +18,10 @@ test: $(BIN)/uv
 test-browser: $(LINTER)
 	$(SYNC)
 	$(BIN)/pytest -m browser tests/browser $(ARGS)
+
+test-deploy: $(BIN)/uv
+	$(SYNC) --all-extras
+	$(BIN)/pytest -m deploy tests/deploy $(ARGS)
 
 test-live: $(BIN)/uv
 	$(SYNC)

@@ -15,6 +15,9 @@ from deputy.faults import StartupError
 
 _CONDA_PACKAGES = {
     "bwrap": "bubblewrap >=0.8",
+    "helm": "kubernetes-helm",
+    "kube-apiserver": "kubernetes-server",
+    "kubectl": "kubernetes-client",
     "mongod": "mongodb 8.0.*",
     "nats-server": "nats-server >=2.10.23",
     "node": "nodejs 24.*",
