@@ -36,7 +36,7 @@ class Leases:
 
     @staticmethod
     async def open(bus: Bus) -> "Leases":
-        leases = Leases(bus, await bus.jetstream.key_value(streams.LEASES))
+        leases = Leases(bus, await bus.bucket(streams.LEASES))
         await bus.listen(Released, leases._wake)
         return leases
 

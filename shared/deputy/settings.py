@@ -74,6 +74,10 @@ class ServiceSettings(LogSettings, ProxySettings):
     metrics_port: int = Field(9464, ge=1, le=65535)
 
 
+class ClusterSettings(Settings):
+    nats_replicas: int | None = Field(None, ge=1, le=5)  # if not 3 on a cluster and 1 on a lone server
+
+
 class DatabaseSettings(Settings):
     mongo_url: SecretStr
 

@@ -75,7 +75,7 @@ async def _install(name: str, prefix: Path) -> None:
         if name != "nats-server" or not shutil.which("apt-get"):
             raise
         print(f"Installing {name} from the system's packages into {prefix}", flush=True)
-        await asyncio.to_thread(_from_apt, name, prefix)
+        await asyncio.to_thread(from_apt, name, prefix)
 
 
 async def _from_conda_forge(name: str, prefix: Path) -> None:
@@ -98,7 +98,8 @@ async def _from_conda_forge(name: str, prefix: Path) -> None:
     await rattler.install(records, prefix, cache_dir=packages, show_progress=True)
 
 
-def _from_apt(name: str, prefix: Path) -> None:
+def from_apt(name: str, prefix: Path, source: str = "") -> None:
+    """From the system's sources, or from the one that a line of a source list names."""
     with tempfile.TemporaryDirectory() as work:
 
         def run(*command: str | Path) -> None:
@@ -108,6 +109,9 @@ def _from_apt(name: str, prefix: Path) -> None:
 
         Path(work, "lists", "partial").mkdir(parents=True)
         private = ["-o", f"Dir::State::Lists={work}/lists", "-o", f"Dir::Cache={work}"]
+        if source:
+            Path(work, "source.list").write_text(source)
+            private += ["-o", f"Dir::Etc::SourceList={work}/source.list", "-o", "Dir::Etc::SourceParts=-"]
         run("apt-get", *private, "update")
         run("apt-get", *private, "download", name)
         run("dpkg", "-x", *Path(work).glob("*.deb"), "unpacked")

@@ -23,7 +23,7 @@ from deputy_gateway.wolf.access import LOG_SECONDS, AccessChecks
 async def start(service: Service) -> None:
     bus, settings = service.bus, ClientSettings.load()
     callers, slots = Callers(bus, settings), Slots(await Leases.open(bus), ConcurrencySettings.load())
-    turns = Turns(bus, callers, Resends(await bus.jetstream.key_value(streams.REQUESTS)), slots)
+    turns = Turns(bus, callers, Resends(await bus.bucket(streams.REQUESTS)), slots)
     await bus.listen(StopRun, slots.hear)
     await bus.listen(TurnsBegun, turns.limits.hear)
     await bus.listen(Versions, callers.hear)

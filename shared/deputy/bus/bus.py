@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
@@ -12,10 +13,12 @@ from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 from nats.errors import Error as NatsError
 from nats.js.errors import APIError, NotFoundError
+from nats.js.kv import KeyValue
 from opentelemetry.trace import SpanKind
 
 from deputy.bus import streams
 from deputy.bus.consumers import Batcher, Consumer, Worker
+from deputy.bus.declarer import at_start
 from deputy.bus.wire import TooNew, Wire
 from deputy.faults import INTERNAL, Fault, Problem, StartupError, Unavailable
 from deputy.messages.base import Message, Question
@@ -30,6 +33,7 @@ log = logging.getLogger(__name__)
 PATIENCE = 25.0  # outlasts a restart, and a transaction that a killed process left open
 FIRST_WAIT = 2.0
 _WRONG_LAST_SEQUENCE = 10071
+_BETWEEN_SERVERS = re.compile(r"\s*,\s*(?=\w+://|[^@]+$)")  # not a comma in a password
 
 
 class Conflict(Exception):
@@ -66,7 +70,7 @@ class Bus:
                 bus._answering.spawn(hook())  # type: ignore[arg-type]
 
         broker = NatsBroker(
-            url,
+            _BETWEEN_SERVERS.split(url),
             name=f"deputy-{name}",
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
@@ -86,10 +90,12 @@ class Bus:
         jetstream = connection.jetstream()
         if stores:
             await streams.declare(jetstream)
-        bus = Bus(
-            broker, connection, Wire(await jetstream.object_store(streams.PAYLOADS) if stores else None)
-        )
+        payloads = await at_start(lambda: jetstream.object_store(streams.PAYLOADS)) if stores else None
+        bus = Bus(broker, connection, Wire(payloads))
         return bus
+
+    async def bucket(self, name: str) -> KeyValue:
+        return await at_start(lambda: self.jetstream.key_value(name))
 
     @property
     def connected(self) -> bool:

@@ -16,6 +16,7 @@ from nats.js.errors import APIError
 from opentelemetry.trace import SpanKind
 from prometheus_client import Counter
 
+from deputy.bus.declarer import at_start
 from deputy.bus.streams import ACK_SECONDS, Queue
 from deputy.bus.wire import Envelope, TooNew, Unreadable, Wire
 from deputy.faults import Unavailable
@@ -193,7 +194,7 @@ class Batcher(Consumer[M]):
             no_reply=True,
         )
         self._subscriber(self._receive)
-        await self._subscriber.start()
+        await at_start(self._subscriber.start)
 
     async def stop(self, grace: float) -> None:
         await self._subscriber.stop()

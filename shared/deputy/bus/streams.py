@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from nats.js import JetStreamContext
 from nats.js.api import AckPolicy, ConsumerConfig, RetentionPolicy, StreamConfig
-from nats.js.errors import BadRequestError
+
+from deputy.bus.declarer import Declarer
 
 HOUR = 3600
 ACK_SECONDS = 5
@@ -12,7 +13,6 @@ PAYLOADS = "payloads"
 REQUESTS = "requests"
 LEASES = "leases"
 LEASE_SECONDS = 8
-_NAME_IN_USE = 10058
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ _STREAMS = [
 
 
 async def declare(jetstream: JetStreamContext) -> None:
+    declarer = Declarer(jetstream)
     for stream in _STREAMS:
-        await _add_or_update(jetstream, stream)
+        await declarer.stream(stream)
     # Before anything is published: an interest stream drops what no consumer is waiting for.
     for queue in (RUNS, AUDIT, MEMORY):
         config = ConsumerConfig(
@@ -52,23 +53,13 @@ async def declare(jetstream: JetStreamContext) -> None:
             ack_wait=ACK_SECONDS,
             max_ack_pending=100_000,
         )
-        await jetstream.add_consumer(queue.stream, config)
-    await jetstream.create_key_value(bucket=REQUESTS, ttl=HOUR)
-    await jetstream.create_key_value(bucket=LEASES, ttl=LEASE_SECONDS)
-    await jetstream.create_object_store(PAYLOADS, ttl=14 * 24 * HOUR)
+        await declarer.consumer(queue.stream, config)
+    await declarer.key_value(REQUESTS, ttl=HOUR)
+    await declarer.key_value(LEASES, ttl=LEASE_SECONDS)
+    await declarer.object_store(PAYLOADS, ttl=14 * 24 * HOUR)
 
 
 async def declare_ai_events(jetstream: JetStreamContext, hours: int) -> None:
     """The one stream that is for other programs to read."""
-    await _add_or_update(
-        jetstream, StreamConfig("AI_EVENTS", subjects=[f"{AI_EVENTS_SUBJECT}.>"], max_age=hours * HOUR)
-    )
-
-
-async def _add_or_update(jetstream: JetStreamContext, stream: StreamConfig) -> None:
-    try:
-        await jetstream.add_stream(stream)
-    except BadRequestError as error:
-        if error.err_code != _NAME_IN_USE:
-            raise
-        await jetstream.update_stream(stream)
+    stream = StreamConfig("AI_EVENTS", subjects=[f"{AI_EVENTS_SUBJECT}.>"], max_age=hours * HOUR)
+    await Declarer(jetstream).stream(stream)
