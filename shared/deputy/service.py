@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import math
 import signal
 import socket
 import sys
@@ -23,7 +24,7 @@ from deputy.messages.base import Ping
 from deputy.settings import ServiceSettings
 from deputy.telemetry import start_tracing
 
-GRACE_SECONDS = 5
+STALL_SECONDS = 60
 
 
 class Service:
@@ -32,6 +33,7 @@ class Service:
         self.settings = settings
         self.bus = bus
         self.cleanup = cleanup
+        self.stopping = asyncio.Event()
         self.checks: list[Callable[[], Awaitable[object]]] = []  # each raises unless its part is ready
         self.before_stop: list[Callable[[], Awaitable[object]]] = []  # while it still answers
 
@@ -42,6 +44,8 @@ class Service:
             listener = socket.create_server((host, port), family=family, backlog=4096)
         except OSError as error:
             raise StartupError(f"Port {port} on {host} cannot be used: {error.strerror}.") from None
+        if sys.platform == "linux":  # cuts off a client that has stopped reading
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALL_SECONDS * 1000)
         config = uvicorn.Config(
             app,
             backlog=4096,
@@ -52,7 +56,7 @@ class Service:
             proxy_headers=bool(self.settings.trusted_proxies),
             forwarded_allow_ips=[*map(str, self.settings.trusted_proxies)],
             timeout_keep_alive=75,
-            timeout_graceful_shutdown=GRACE_SECONDS,
+            timeout_graceful_shutdown=math.ceil(self.settings.drain_seconds) + 1,
         )
         server = _EmbeddedServer(config)
         serving = asyncio.create_task(server.serve([listener]))
@@ -67,7 +71,8 @@ class Service:
         return PlainTextResponse("the bus is closed", 503) if self.bus.closed else PlainTextResponse("ok")
 
     async def readyz(self, _: Request) -> Response:
-        return PlainTextResponse("ok") if await self._ready() else PlainTextResponse("not ready", 503)
+        is_ready = not self.stopping.is_set() and await self._ready()
+        return PlainTextResponse("ok") if is_ready else PlainTextResponse("not ready", 503)
 
     async def _ready(self, _: Ping | None = None) -> bool:
         try:
@@ -112,12 +117,11 @@ async def _run(name: str, start: Callable[[Service], Awaitable[None]]) -> None:
         service = Service(name, settings, bus, cleanup)
         await start(service)
         await service.open_for_work()
-        cleanup.push_async_callback(bus.finish_work, GRACE_SECONDS)
+        cleanup.push_async_callback(bus.finish_work, settings.drain_seconds)
         # What start-up made lives for good, and turns make little cyclic garbage: collect less often.
         gc.freeze()
         gc.set_threshold(20_000)
-        stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        await stopping.wait()
+            asyncio.get_running_loop().add_signal_handler(number, service.stopping.set)
+        await service.stopping.wait()
         await asyncio.gather(*(finish() for finish in service.before_stop))

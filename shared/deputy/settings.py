@@ -68,6 +68,7 @@ class ProxySettings(Settings):
 
 class ServiceSettings(LogSettings, ProxySettings):
     nats_url: SecretStr
+    drain_seconds: float = Field(25, ge=0, le=MAX_RUN_SECONDS)
     host: str = "127.0.0.1"
     port: int = Field(12180, ge=1, le=65535)
     metrics_host: str | None = None  # if not `host`
@@ -169,6 +170,7 @@ def _origin(text: str) -> str:
 
 
 class ClientSettings(Settings):
+    max_queued: int = Field(1000, ge=1)
     guests: bool = False
     keyless_discovery: bool = False
     allowed_origins: Annotated[

@@ -1,6 +1,7 @@
 """A Deputy that is set up as WilmerAI is: open to anyone, for one request at a time."""
 
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -191,3 +192,19 @@ def test_all_guests_share_one_users_allowance(server, owner, guest):
     finally:
         for who in ("users", "guests"):
             owner.api("PUT", f"limits/{who}", turnsPerMinute=None, tokensPerDay=None)
+
+
+def test_a_client_that_reads_nothing_holds_up_nobody(server, guest, model):
+    body = json.dumps({"model": "relay", "stream": True, "messages": [user("@tokens 50000")]})
+    with socket.socket() as stalled:
+        for option in (
+            (socket.SOL_SOCKET, socket.SO_RCVBUF, 1024),
+            (socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536),
+        ):
+            stalled.setsockopt(*option)  # so that the buffers on the way hold less than the answer
+        stalled.connect(("127.0.0.1", server.port))
+        head = f"POST /v1/chat/completions HTTP/1.1\r\nhost: here\r\ncontent-length: {len(body)}\r\n\r\n"
+        stalled.sendall((head + body).encode())
+        eventually(lambda: model.requests() and not model.open_answers())
+        assert eventually(lambda: send(guest, "@say next").is_success)
+        assert any(b"[DONE]" in line for line in stalled.makefile("rb"))

@@ -42,6 +42,7 @@ from deputy_cli.launcher.welcome import add_sample_data, first_key, welcome
 from deputy_cli.main import SERVICES
 from deputy_cli.root_password import new_root_password
 
+DRAIN_SECONDS = 5  # someone is waiting at the terminal
 OPEN_FILES = 10_240
 _OWN_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
     "gateway": (LogSettings, ProxySettings, ClientSettings, ConcurrencySettings),
@@ -119,6 +120,7 @@ class Launch:
             names = {name for kind in _OWN_SETTINGS[service] for name in kind.variables()}
             own = inherited() | {name: settings[name] for name in names & settings.keys()}
             own["DEPUTY_NATS_URL"] = self.data.sandbox_url if service == "sandbox" else self.data.nats_url
+            own["DEPUTY_DRAIN_SECONDS"] = str(DRAIN_SECONDS)
             if service in ("orchestrator", "toolrunner"):
                 own |= {name: value for name, value in settings.items() if is_secret_variable(name)}
             if service == "gateway" and self.flags.listen:

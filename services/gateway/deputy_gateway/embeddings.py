@@ -21,9 +21,9 @@ async def embed(
     if not 0 < len(texts) <= MAX_TEXTS:
         raise bad_argument("input", f"must have 1 to {MAX_TEXTS} texts")
     await turns.limits.admit(caller)
-    return await turns.bus.ask(
-        Embed(new_id(), caller, client_ip(request), model, texts, dimensions), takes=SECONDS
-    )
+    with turns.backlog.asking(caller.environment):
+        question = Embed(new_id(), caller, client_ip(request), model, texts, dimensions)
+        return await turns.bus.ask(question, takes=SECONDS)
 
 
 def floats(vector: bytes) -> tuple[float, ...]:

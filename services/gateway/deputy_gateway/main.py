@@ -1,3 +1,4 @@
+import asyncio
 from functools import partial
 
 from deputy.bus import streams
@@ -10,6 +11,7 @@ from deputy.service import Service
 from deputy.settings import ClientSettings, ConcurrencySettings
 from deputy.tasks import Tasks
 from deputy_gateway.app import build_app
+from deputy_gateway.backlog import LOOK_SECONDS, Backlog
 from deputy_gateway.callers import Callers
 from deputy_gateway.chats import Chats
 from deputy_gateway.limits import SHARE_SECONDS
@@ -22,8 +24,9 @@ from deputy_gateway.wolf.access import LOG_SECONDS, AccessChecks
 
 async def start(service: Service) -> None:
     bus, settings = service.bus, ClientSettings.load()
-    callers, slots = Callers(bus, settings), Slots(await Leases.open(bus), ConcurrencySettings.load())
-    turns = Turns(bus, callers, Resends(await bus.bucket(streams.REQUESTS)), slots)
+    callers, backlog = Callers(bus, settings), Backlog(bus, settings.max_queued)
+    slots = Slots(await Leases.open(bus), ConcurrencySettings.load(), settings.max_queued)
+    turns = Turns(bus, callers, Resends(await bus.bucket(streams.REQUESTS)), slots, backlog)
     await bus.listen(StopRun, slots.hear)
     await bus.listen(TurnsBegun, turns.limits.hear)
     await bus.listen(Versions, callers.hear)
@@ -35,13 +38,22 @@ async def start(service: Service) -> None:
         if not await bus.ask(Ping(), other, patience=1):
             raise RuntimeError(f"{other} is not ready")
 
+    async def let_go_after_draining() -> None:
+        asyncio.get_running_loop().call_later(service.settings.drain_seconds, turns.let_go)
+
+    service.before_stop.append(let_go_after_draining)
     service.checks += [partial(require, other) for other in ("orchestrator", "toolrunner", "memory", "audit")]
     checks, upkeep = AccessChecks(bus, callers), Tasks()
     upkeep.repeat(turns.limits.share, SHARE_SECONDS)
+    upkeep.repeat(backlog.look, LOOK_SECONDS)
     upkeep.repeat(checks.send_log, LOG_SECONDS)
     service.cleanup.push_async_callback(checks.send_log)
     service.cleanup.push_async_callback(upkeep.stop)
     app = build_app(
-        service, Operations(bus, callers), turns, Chats(turns, settings.side_task_patterns), checks
+        service,
+        Operations(bus, callers, backlog),
+        turns,
+        Chats(turns, settings.side_task_patterns),
+        checks,
     )
     await service.serve_http(app, service.settings.port)

@@ -15,6 +15,7 @@ from deputy.faults import Fault, Json
 from deputy.identity import Caller, Tier
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import Catalog, Endpoint, GetCatalog, Perform
+from deputy_gateway.backlog import Backlog
 from deputy_gateway.callers import Callers
 from deputy_gateway.web import client_ip, json_response, read_arguments, read_body, read_form
 
@@ -23,7 +24,8 @@ Match = Callable[[Endpoint], Json | None]  # the path's parameters, if the endpo
 
 
 class Operations:
-    def __init__(self, bus: Bus, callers: Callers) -> None:
+    def __init__(self, bus: Bus, callers: Callers, backlog: Backlog) -> None:
+        self._backlog = backlog
         self._bus = bus
         self._callers = callers
         self._catalog: Cache[None, Catalog] = Cache(lambda _: bus.ask(GetCatalog()), seconds=60)
@@ -59,8 +61,9 @@ class Operations:
     ) -> msgspec.Raw:
         text, credential = msgspec.json.encode(arguments).decode(), caller.credential if caller else None
         question = Perform(id or new_id(), operation, text, credential, ip, object)
-        while (done := await self._bus.ask(question, takes=takes)).is_busy:
-            pass
+        with self._backlog.asking(caller.environment if caller else None):
+            while (done := await self._bus.ask(question, takes=takes)).is_busy:
+                pass
         if caller:
             self._callers.saw(caller.environment, done.version)
         return msgspec.Raw(done.data)

@@ -9,16 +9,20 @@ from deputy.faults import Fault, Problem
 from deputy.leases import Leases
 from deputy.messages.runs import RunRequested, StopRun
 from deputy.settings import ConcurrencySettings
+from deputy.tasks import Tasks
+from deputy_gateway.backlog import overloaded
 from deputy_gateway.web import when_client_leaves
 
 NEVER_BEGAN = Problem(499, "ERR_CANCELLED", "The request was cancelled while it waited for a slot.")
 
 
 class Slots:
-    def __init__(self, leases: Leases, settings: ConcurrencySettings) -> None:
+    def __init__(self, leases: Leases, settings: ConcurrencySettings, max_waiting: int) -> None:
         self._leases = leases
         self._size = settings.concurrency if settings.concurrency_level == "wilmer" else 0
         self._patience = settings.concurrency_timeout
+        self._max_waiting = max_waiting
+        self._freeing = Tasks()
         self._waiting: dict[asyncio.Task[None], StopRun] = {}
 
     async def take(self, request: Request, order: RunRequested) -> AsyncExitStack:
@@ -26,6 +30,8 @@ class Slots:
         held = AsyncExitStack()
         if not self._size or order.only_watches:
             return held
+        if len(self._waiting) >= self._max_waiting:
+            raise overloaded("slots")
         slot = self._leases.slot("requests", self._size, self._patience)
         taking = asyncio.create_task(held.enter_async_context(slot))
         watcher = when_client_leaves(request.receive, taking.cancel)
@@ -40,6 +46,10 @@ class Slots:
             raise Fault.of(NEVER_BEGAN)
         taking.result()
         return held
+
+    def free(self, held: AsyncExitStack) -> None:
+        if self._size:
+            self._freeing.spawn(held.pop_all().aclose())
 
     def hear(self, stop: StopRun) -> None:
         for taking, its_stop in self._waiting.items():

@@ -29,6 +29,7 @@ from deputy.messages.runs import (
     Words,
 )
 from deputy.settings import MAX_RUN_SECONDS
+from deputy_gateway.backlog import Backlog
 from deputy_gateway.callers import Callers
 from deputy_gateway.following import Event, Follower
 from deputy_gateway.limits import Limits
@@ -39,6 +40,7 @@ from deputy_gateway.web import when_client_leaves
 QUIET_SECONDS = 5  # how long headers wait for a first event, and the gap between keep-alives
 SILENCE_SECONDS = MAX_RUN_SECONDS + 200
 SILENT = Problem(504, "ERR_TIMEOUT", "Nothing has been heard of this turn for two hours.")
+STOPPING = Problem(503, "ERR_RESTARTING", "This gateway stopped before the turn ended. Send it again.")
 OTHER_AGENT = "ERR_OTHER_AGENT"
 STREAM_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
 
@@ -62,12 +64,13 @@ class Rendering(ABC):
 
 
 class Turns:
-    def __init__(self, bus: Bus, callers: Callers, resends: Resends, slots: Slots) -> None:
+    def __init__(self, bus: Bus, callers: Callers, resends: Resends, slots: Slots, backlog: Backlog) -> None:
         self.bus = bus
         self.callers = callers
         self.resends = resends
         self.keys = callers.keys
         self.limits = Limits(bus)
+        self.backlog = backlog
         self._slots = slots
         self.inbox = new_id()
         self._offers: Cache[Caller, Offer] = Cache(lambda caller: bus.ask(GetOffer(caller)), 60)
@@ -106,6 +109,7 @@ class Turns:
         return own
 
     async def _follow(self, request: Request, order: RunRequested, *, live: bool) -> tuple[int, Follower]:
+        order = self.backlog.admit(order)
         if order.caller.allowances:
             order = await self.limits.admit_turn(order)
         slot = await self._slots.take(request, order)
@@ -128,10 +132,16 @@ class Turns:
     def hear(self, batch: RunEvents) -> None:
         for listener, event in batch.events:
             if following := self._open.get(listener):
-                follower, order, _ = following
+                follower, order, slot = following
                 follower.hear(event)
                 if isinstance(event, Ended):
                     self.callers.saw(order.caller.environment, event.ending.version)
+                    self._slots.free(slot)  # however slowly its client reads
+
+    def let_go(self) -> None:
+        """The gateway is stopping. Its runs go on, so a request that is sent again joins its own."""
+        for follower, _, _ in self._open.values():
+            follower.hear(Ended(Ending(problem=STOPPING)))
 
     async def ask_again(self) -> None:
         """Events sent while the bus was away are lost. A resent order has them replayed."""

@@ -1,3 +1,4 @@
+import math
 from functools import partial
 
 from deputy.bus import streams
@@ -5,7 +6,15 @@ from deputy.leases import Leases
 from deputy.messages.collections import NotesChanged
 from deputy.messages.knowledge import EmbedQuery
 from deputy.messages.privacy import UserErased
-from deputy.messages.runs import Embed, GetOffer, IsRunning, ListenerLeft, RunRequested, StopRun
+from deputy.messages.runs import (
+    Embed,
+    ExpressRunRequested,
+    GetOffer,
+    IsRunning,
+    ListenerLeft,
+    RunRequested,
+    StopRun,
+)
 from deputy.providers import ModelSettings
 from deputy.service import Service
 from deputy.settings import ConcurrencySettings, OrchestratorSettings
@@ -40,3 +49,6 @@ async def start(service: Service) -> None:
     await bus.serve(Embed, partial(offers.embed, runtime))
     await bus.serve(EmbedQuery, Queries(runtime).embed)
     await bus.work(streams.RUNS, RunRequested, worker.handle, runtime.settings.max_runs)
+    await bus.work(
+        streams.EXPRESS, ExpressRunRequested, worker.handle, math.ceil(runtime.settings.max_runs / 4)
+    )

@@ -17,7 +17,7 @@ from nats.js.kv import KeyValue
 from opentelemetry.trace import SpanKind
 
 from deputy.bus import streams
-from deputy.bus.consumers import Batcher, Consumer, Worker
+from deputy.bus.consumers import Batcher, Consumer, Worker, stop_receiving
 from deputy.bus.declarer import at_start
 from deputy.bus.wire import TooNew, Wire
 from deputy.faults import INTERNAL, Fault, Problem, StartupError, Unavailable
@@ -108,8 +108,7 @@ class Bus:
     async def finish_work(self, grace: float) -> None:
         """Takes no more work, and gives what has begun `grace` seconds to finish."""
         await asyncio.gather(*(consumer.stop(grace) for consumer in self._consumers))
-        for subscription in self._served:
-            await subscription.unsubscribe()
+        await asyncio.gather(*map(stop_receiving, self._served))
         await self._answering.stop(grace)
         self._consumers, self._served = [], []
 

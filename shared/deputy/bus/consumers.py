@@ -11,6 +11,7 @@ from faststream import AckPolicy
 from faststream.nats import JStream, NatsBroker, PullSub
 from nats.aio.client import Client
 from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
 from nats.errors import Error as NatsError
 from nats.js.errors import APIError
 from opentelemetry.trace import SpanKind
@@ -41,6 +42,12 @@ class Later(Exception):
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
+
+
+async def stop_receiving(subscription: Subscription) -> None:
+    """What is already on its way is still handled."""
+    with suppress(NatsError, TimeoutError):
+        await asyncio.wait_for(subscription.drain(), 2)  # type: ignore[no-untyped-call]
 
 
 class Consumer(Generic[M]):
@@ -130,7 +137,7 @@ class Worker(Consumer[M]):
 
     async def stop(self, grace: float) -> None:
         await self._intake.stop()
-        await self._inbox.unsubscribe()
+        await stop_receiving(self._inbox)
         await self._jobs.stop(grace)
         for unfinished in list(self._held.values()):
             await unfinished.nak()

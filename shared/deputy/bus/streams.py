@@ -25,6 +25,7 @@ class Queue:
 
 
 RUNS = Queue("RUNS", "orchestrator", "runs.>")
+EXPRESS = Queue("EXPRESS", "orchestrator", "express.>")
 AUDIT = Queue("EVENTS", "audit", "events.>")
 MEMORY = Queue("EVENTS", "memory", "events.turn.>")
 JOURNAL = "JOURNAL"
@@ -33,6 +34,7 @@ AI_EVENTS_SUBJECT = "audit.ai"
 
 _STREAMS = [
     StreamConfig("RUNS", subjects=["runs.>"], retention=RetentionPolicy.WORK_QUEUE),
+    StreamConfig("EXPRESS", subjects=["express.>"], retention=RetentionPolicy.WORK_QUEUE),
     StreamConfig("EVENTS", subjects=["events.>"], retention=RetentionPolicy.INTEREST),
     # A journal outlives the record that lets a resent request find it.
     StreamConfig(JOURNAL, subjects=["journal.>"], max_age=2 * HOUR),
@@ -45,7 +47,7 @@ async def declare(jetstream: JetStreamContext) -> None:
     for stream in _STREAMS:
         await declarer.stream(stream)
     # Before anything is published: an interest stream drops what no consumer is waiting for.
-    for queue in (RUNS, AUDIT, MEMORY):
+    for queue in (RUNS, EXPRESS, AUDIT, MEMORY):
         config = ConsumerConfig(
             durable_name=queue.name,
             filter_subject=queue.subject,

@@ -60,6 +60,12 @@ class RunRequested(Message, frozen=True):
         return self.has_secret
 
 
+class ExpressRunRequested(RunRequested, frozen=True):
+    """Overtakes the queue that another environment has filled."""
+
+    subject = "express"
+
+
 class Words(Struct, frozen=True, array_like=True, tag=1):
     step: int  # the position of the message in the run
     offset: int  # how much of its text, or its reasoning, came before

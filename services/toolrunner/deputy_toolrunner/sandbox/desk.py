@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 MAX_FETCHES = 100
 LAPSE_SECONDS = 60
 POLL_SECONDS = 1
-CLOSING_SECONDS = 8
 JOBS = Counter("deputy_sandbox_jobs", "Jobs run", ["kind", "outcome"])
 
 
@@ -72,9 +71,9 @@ class Desk:
         if not self._is_open:
             raise Unavailable("sandbox")
 
-    async def close(self) -> None:
-        """Gives out no more tickets, and waits a little for those that are out."""
-        self._is_open, deadline = False, time.monotonic() + CLOSING_SECONDS
+    async def close(self, seconds: float) -> None:
+        """Gives out no more tickets, and waits for those that are out."""
+        self._is_open, deadline = False, time.monotonic() + seconds
         while self._slots and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 

@@ -1,5 +1,6 @@
 import asyncio
 import os
+from functools import partial
 from importlib import import_module
 
 from deputy.faults import Json
@@ -34,7 +35,7 @@ async def start(service: Service) -> None:
 
     desk = Desk(work, settings.sandbox_jobs)
     service.checks.append(desk.check_open)
-    service.before_stop.append(desk.close)
+    service.before_stop.append(partial(desk.close, service.settings.drain_seconds))
     service.cleanup.push_async_callback(desk.jobs.stop)
     await bus.serve(messages.HandIn, desk.hand_in, address=desk.address)
     await bus.serve(messages.Collect, desk.collect, address=desk.address)

@@ -1,0 +1,81 @@
+"""Keeps the queue of turns bounded, and keeps one environment's rush from shutting out the others."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import prometheus_client
+from msgspec.structs import astuple
+from nats.errors import Error as NatsError
+
+from deputy.bus import Bus, streams
+from deputy.faults import Fault
+from deputy.messages.runs import ExpressRunRequested, RunRequested
+
+LOOK_SECONDS = 0.25
+EXPRESS_TURNS = 16  # for each environment, at a time
+REFUSED = prometheus_client.Counter("deputy_turns_refused", "Requests refused for overload", ["reason"])
+for _reason in ("turns", "slots", "operations"):
+    REFUSED.labels(_reason)
+
+
+def overloaded(reason: str) -> Fault:
+    REFUSED.labels(reason).inc()
+    return Fault(503, "ERR_OVERLOADED", "Deputy has too much waiting. Try again shortly.", retry_after=2)
+
+
+class Backlog:
+    """The queues are shared, so every gateway sees the same, a moment late."""
+
+    def __init__(self, bus: Bus, limit: int) -> None:
+        self._jetstream = bus.jetstream
+        self._limit = limit
+        self._waiting = 0
+        # Turns that wait or run, by environment. Empty unless every orchestrator is full.
+        self._ordinary: Counter[str] = Counter()
+        self._express: Counter[str] = Counter()
+        self._most = 0
+        self._asking: Counter[str | None] = Counter()
+
+    async def look(self) -> None:
+        with suppress(NatsError, TimeoutError):  # the last view stands
+            queue = await self._jetstream.consumer_info(streams.RUNS.stream, streams.RUNS.name)
+            self._waiting = queue.num_pending or 0
+            if self._waiting or not queue.num_waiting:  # `num_waiting` counts workers with room
+                self._ordinary, self._express = (
+                    await self._held(streams.RUNS),
+                    await self._held(streams.EXPRESS),
+                )
+            else:
+                self._ordinary = Counter()
+            self._most = max(self._ordinary.values(), default=0)
+
+    def check(self, environment: str) -> None:
+        """Cheap, so that it can come before any other work on a turn."""
+        if self._waiting >= self._limit and not self._may_overtake(environment):
+            raise overloaded("turns")
+
+    def admit(self, order: RunRequested) -> RunRequested:
+        self.check(environment := order.caller.environment)
+        if not self._may_overtake(environment):
+            return order
+        self._express[environment] += 1
+        return ExpressRunRequested(*astuple(order))
+
+    @contextmanager
+    def asking(self, environment: str | None) -> Iterator[None]:
+        """Bounds the requests that are not turns. Those with no credential share one bound."""
+        if self._asking[environment] >= self._limit:
+            raise overloaded("operations")
+        self._asking[environment] += 1
+        try:
+            yield
+        finally:
+            self._asking[environment] -= 1
+
+    def _may_overtake(self, environment: str) -> bool:
+        return self._ordinary[environment] * 2 < self._most and self._express[environment] < EXPRESS_TURNS
+
+    async def _held(self, queue: streams.Queue) -> Counter[str]:
+        subjects = (await self._jetstream.stream_info(queue.stream, queue.subject)).state.subjects or {}
+        return Counter({subject.partition(".")[2]: count for subject, count in subjects.items()})
