@@ -1,15 +1,16 @@
-"""The console's tables in Chromium, at 100 rows and at 100,000."""
+"""The console's tables in Chromium, at 100 rows and at 100,000, and a long conversation."""
 
 import statistics
 import tempfile
 from pathlib import Path
 
+from playwright.sync_api import expect
 from rich.table import Table
 
 from tests.browser.console import Console, chromium
 from tests.support.people import Person
 from tests.support.rows import rows_of
-from tests.support.stack import deputy_up
+from tests.support.stack import deputy_up, scripted_model
 
 SIZES = (100, 100_000)
 ROUNDS = 5
@@ -50,11 +51,44 @@ def milliseconds(window, kind, size):
     return [*map(statistics.median, zip(*rounds, strict=True))]
 
 
+FRAME_GAPS = """async () => {
+    const gaps = [];
+    for (let last = await new Promise(requestAnimationFrame); gaps.length < 300; ) {
+        const now = await new Promise(requestAnimationFrame);
+        gaps.push(now - last);
+        last = now;
+    }
+    return gaps;
+}"""
+
+
+def frame_gaps(window, root, length):
+    """While 100 words a second are added to a conversation that is shown whole."""
+    id = root.api("POST", "ai/conversations")["id"]
+    for n in range(length):
+        text = f"Message **{n}**, with `code`.\n\n- Some earlier talk.\n- Some more of it."
+        root.api("POST", f"ai/conversations/{id}/messages", role=("user", "assistant")[n % 2], content=text)
+    page = window.go(f"/ai/chat/{id}")
+    for shown in range(100, length, 100):
+        expect(page.get_by_role("article")).to_have_count(shown)
+        page.get_by_text("Show earlier messages").click()
+    expect(page.get_by_role("article")).to_have_count(length)
+    page.get_by_role("textbox").fill("@tokens 3000\n@pace 10")
+    page.keyboard.press("Enter")
+    expect(page.locator(".chat-draft")).to_contain_text("w10 ")
+    gaps = page.evaluate(FRAME_GAPS)
+    page.get_by_label("Stop", exact=True).click()
+    return (
+        f"{length} messages: frames came every {statistics.mean(gaps):.1f} ms, and {max(gaps):.0f} at worst."
+    )
+
+
 def bench_console(seconds, cores, console):
     table = Table("Milliseconds, the median of five", *STEPS, box=None)
     with (
         tempfile.TemporaryDirectory() as folder,
-        deputy_up(Path(folder, "deputy")) as stack,
+        scripted_model() as model,
+        deputy_up(Path(folder, "deputy"), **model.settings) as stack,
         chromium() as browser,
     ):
         for size in SIZES:
@@ -68,4 +102,6 @@ def bench_console(seconds, cores, console):
             for kind in PATHS:
                 table.add_row(f"{size:,} {kind}s", *(f"{ms:.0f}" for ms in milliseconds(window, kind, size)))
             assert window.errors == []
+        for length in (10, 500):
+            console.print("Streaming after", frame_gaps(window, root, length))
     console.print(table, "A search includes the 200 ms that the console waits for typing to pause.", sep="\n")

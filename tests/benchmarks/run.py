@@ -20,6 +20,7 @@ from tests.benchmarks.chat import bench_chat
 from tests.benchmarks.console import bench_console
 from tests.benchmarks.measuring import pin
 from tests.benchmarks.relay import bench_relay
+from tests.benchmarks.scale import bench_scale, bench_soak
 from tests.benchmarks.search import bench_search
 from tests.support.stack import ROOT_PASSWORD, deputy_up
 
@@ -54,10 +55,11 @@ def main(parts, seconds, wolf, wolf_pids, wilmer, wilmer_pids):
         "access": partial(bench_access, wolf=wolf, wolf_pids=wolf_pids),
         "search": bench_search,
         "console": bench_console,
+        "scale": bench_scale,
     }
     for part in parts or benches:
         pin(psutil.Process(), cores)
-        benches[part](seconds, cores, console)
+        (benches | {"soak": bench_soak})[part](seconds, cores, console)
 
 
 def on_loopback(url):
@@ -69,7 +71,7 @@ def on_loopback(url):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help="chat, agents, relay, access, search or console; default: all"
+        "parts", nargs="*", help="chat, agents, relay, access, search, console, scale; soak only if named"
     )
     parser.add_argument("--seconds", type=float, default=10, help="for each workload")
     parser.add_argument(
