@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import statistics
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -45,86 +46,87 @@ def request_body(args: argparse.Namespace) -> bytes:
     return orjson.dumps({"model": args.model, "messages": messages, "stream": not args.whole})
 
 
-async def measure(args: argparse.Namespace) -> dict[str, Any]:
-    body, last_word = request_body(args), f"w{args.tokens - 1}".encode()
-    headers = {"content-type": "application/json", **dict(h.split(": ", 1) for h in args.header)}
-    first_words: list[float] = []
-    totals: list[float] = []
-    ends: list[float] = []
-    refusals: list[float] = []
-    failures: list[str] = []
+class Load:
+    def __init__(self, args: argparse.Namespace, http: aiohttp.ClientSession) -> None:
+        self.args, self.http = args, http
+        self.body, self.last_word = request_body(args), f"w{args.tokens - 1}".encode()
+        self.headers = {"content-type": "application/json", **dict(h.split(": ", 1) for h in args.header)}
+        self.start = time.perf_counter()
+        self.turns: list[tuple[float, float, float]] = []  # seconds to the first word and the last, and when
+        self.refusals: list[float] = []
+        self.failures: list[str] = []
 
-    async def turn(http: aiohttp.ClientSession) -> None:
+    async def turn(self) -> None:
         start, first, parts = time.perf_counter(), 0.0, []
         try:
-            async with http.post(args.url, data=body, headers=headers) as response:
+            async with self.http.post(self.args.url, data=self.body, headers=self.headers) as response:
                 async for part in response.content.iter_any():
                     parts.append(part)
                     if not first and b"w0" in part:
                         first = time.perf_counter() - start
         except (aiohttp.ClientError, TimeoutError) as error:
-            failures.append(repr(error))
-            return await asyncio.sleep(0.1)
-        reply = b"".join(parts)
-        if response.status == 200 and last_word in reply:
-            first_words.append(first)
-            totals.append(time.perf_counter() - start)
-            ends.append(time.perf_counter())
-        elif args.rate and response.status == 503 and b"ERR_OVERLOADED" in reply:
-            refusals.append(time.perf_counter() - start)
+            self.failures.append(repr(error))
+            await asyncio.sleep(0.1)
+            return
+        reply, end = b"".join(parts), time.perf_counter()
+        if response.status == 200 and self.last_word in reply:
+            self.turns.append((first, end - start, end - self.start))
+        elif self.args.rate and response.status == 503 and b"ERR_OVERLOADED" in reply:
+            self.refusals.append(end - start)
         else:
-            failures.append(f"{response.status} {reply[-160:]!r}")
-        return None
+            self.failures.append(f"{response.status} {reply[-160:]!r}")
 
-    async def client(http: aiohttp.ClientSession, delay: float, until: float) -> None:
-        await asyncio.sleep(delay)
-        while time.perf_counter() < until:
-            await turn(http)
+    async def from_clients(self, clients: int, seconds: float) -> None:
+        async def client(delay: float) -> None:
+            await asyncio.sleep(delay)
+            while time.perf_counter() < self.start + seconds:
+                await self.turn()
 
-    async def arrive(http: aiohttp.ClientSession) -> None:
-        start = time.perf_counter()
+        spread = self.args.tokens * self.args.pace / 1000 / clients
+        await asyncio.gather(*(client(i * spread) for i in range(clients)))
+
+    async def at_rate(self, rate: float, seconds: float) -> None:
         async with asyncio.TaskGroup() as turns:
-            for number in range(int(args.rate * args.seconds)):
-                await asyncio.sleep(start + number / args.rate - time.perf_counter())
-                turns.create_task(turn(http))
+            for number in range(int(rate * seconds)):
+                await asyncio.sleep(self.start + number / rate - time.perf_counter())
+                turns.create_task(self.turn())
 
-    async def run(http: aiohttp.ClientSession, clients: int, seconds: float) -> None:
-        until, spread = time.perf_counter() + seconds, args.tokens * args.pace / 1000 / clients
-        await asyncio.gather(*(client(http, i * spread, until) for i in range(clients)))
 
-    connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(total=60)
+def milliseconds(name: str, seconds: Sequence[float]) -> dict[str, float]:
+    cuts = statistics.quantiles(seconds, n=100, method="inclusive")
+    return {f"{name}_p50_ms": cuts[49] * 1000, f"{name}_p99_ms": cuts[98] * 1000}
+
+
+async def measure(args: argparse.Namespace) -> dict[str, Any]:
+    connector, timeout, seconds = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(total=60), args.seconds
     async with aiohttp.ClientSession(connector=connector, timeout=timeout) as http:
-        await run(http, min(args.clients, 4), 1.5)
+        await Load(args, http).from_clients(min(args.clients, 4), 1.5)
         await asyncio.sleep(args.settle)
-        for warm_up_results in (first_words, totals, ends, failures):
-            warm_up_results.clear()
-        cpu, start = cpu_seconds(args.pids), time.perf_counter()
-        await (arrive(http) if args.rate else run(http, args.clients, args.seconds))
-        elapsed = time.perf_counter() - start
+        cpu, load = cpu_seconds(args.pids), Load(args, http)
+        await (load.at_rate(args.rate, seconds) if args.rate else load.from_clients(args.clients, seconds))
+        elapsed = time.perf_counter() - load.start
         await asyncio.sleep(args.settle)
         cpu = cpu_seconds(args.pids) - cpu
 
-    result: dict[str, Any] = {"turns": len(totals), "failed": len(failures)}
-    if failures:
-        result["first_failure"] = failures[0]
-    if len(totals) > 1:
+    result: dict[str, Any] = {
+        "turns": len(load.turns),
+        "failed": len(load.failures),
+        "refused": len(load.refusals),
+    }
+    if load.failures:
+        result["first_failure"] = load.failures[0]
+    if len(load.turns) > 1:
+        first_words, totals, ends = zip(*load.turns, strict=True)
+        result |= milliseconds("first_word", first_words) | milliseconds("total", totals)
         result |= {
             "turns_per_s": len(totals) / elapsed,
             # Leaves out the first half of the load, when queues fill, and the time after it, when they empty.
-            "steady_per_s": sum(0.5 < (end - start) / args.seconds <= 1 for end in ends) * 2 / args.seconds,
+            "steady_per_s": sum(seconds / 2 < end <= seconds for end in ends) * 2 / seconds,
             "cpu_ms": cpu / len(totals) * 1000,
-            "first_word_p50_ms": statistics.median(first_words) * 1000,
-            "first_word_p99_ms": statistics.quantiles(first_words, n=100, method="inclusive")[98] * 1000,
-            "total_p50_ms": statistics.median(totals) * 1000,
             "rss_mb": sum(p.memory_info().rss for p in processes(args.pids)) / 2**20,
         }
-    if len(refusals) > 1:
-        cuts = statistics.quantiles(refusals, n=100, method="inclusive")
-        result |= {
-            "refused": len(refusals),
-            "refusal_p50_ms": cuts[49] * 1000,
-            "refusal_p99_ms": cuts[98] * 1000,
-        }
+    if len(load.refusals) > 1:
+        result |= milliseconds("refusal", load.refusals)
     return {k: round(v, 2) if isinstance(v, float) else v for k, v in result.items()}
 
 
