@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, Generic, TypeVar
@@ -34,6 +35,8 @@ MAX_DELAY = 10
 BATCH_SIZE = 500
 BATCH_PAUSE = 0.1
 PULL_SECONDS = 2
+PULL_SIZE = 32
+BUSY_SECONDS = 0.01
 DELIVERIES = Counter("deputy_bus_deliveries", "Durable messages handled", ["queue", "outcome"])
 
 
@@ -48,6 +51,15 @@ async def stop_receiving(subscription: Subscription) -> None:
     """What is already on its way is still handled."""
     with suppress(NatsError, TimeoutError):
         await asyncio.wait_for(subscription.drain(), 2)  # type: ignore[no-untyped-call]
+
+
+async def _catch_up() -> None:
+    """Waits for a short pass of the event loop. Work that has no CPU is better left to other replicas."""
+    while True:
+        started = time.monotonic()
+        await asyncio.sleep(0)
+        if time.monotonic() - started < BUSY_SECONDS:
+            return
 
 
 class Consumer(Generic[M]):
@@ -147,7 +159,8 @@ class Worker(Consumer[M]):
         while len(self._jobs) >= self._capacity:
             self._job_over.clear()
             await self._job_over.wait()
-        self._asked_for = self._capacity - len(self._jobs)
+        await _catch_up()
+        self._asked_for = min(self._capacity - len(self._jobs), PULL_SIZE)
         self._pull_over.clear()
         await self._connection.publish(
             f"$JS.API.CONSUMER.MSG.NEXT.{self._queue.stream}.{self._queue.name}",
