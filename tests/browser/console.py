@@ -24,7 +24,9 @@ def chromium():
     program = next(filter(None, map(shutil.which, names)), None)
     assert program, "Install Chromium, or name it in CHROMIUM."
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(
+            executable_path=program, ignore_default_args=["--disable-back-forward-cache"]
+        )
 
 
 class Console:

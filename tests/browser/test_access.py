@@ -170,3 +170,15 @@ def test_people_are_offered_only_what_their_rights_allow(open_console, root, tie
     console.press("ada")
     expect(page.get_by_role("dialog")).to_contain_text("oa-app")
     expect(page.get_by_role("button", name="Save").or_(page.get_by_text("New user"))).to_have_count(0)
+
+
+def test_a_percent_sign_in_a_filter_stays_as_typed(console, root):
+    root.add_rule("/a%20b", "ALLOW_ALL")
+    root.add_rule("/a b", "DENY_ALL")
+    page = console.go("/access/resources?app=oa-app")
+    expect(page.get_by_role("row")).to_have_count(3)
+    page.get_by_role("searchbox").fill("a%20b")
+    expect(page.get_by_role("row")).to_have_count(2)
+    expect(page.get_by_role("row").last).to_contain_text("ALLOW_ALL")
+    page.reload()
+    expect(page.get_by_role("searchbox")).to_have_value("a%20b")

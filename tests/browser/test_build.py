@@ -178,3 +178,26 @@ def test_a_workflow_is_drawn_and_its_run_is_laid_out_in_time(console, operator, 
     console.press("Look it up")
     expect(page.get_by_role("dialog")).to_contain_text("There is one user.")
     console.inspect("run-node")
+
+
+def test_a_form_says_what_keeps_it_from_saving(console):
+    page = console.go("/build/definitions/agent/new-one")
+    console.fill({"Display name": "客服", "Role": "Helper", "Instructions": "Help."})
+    console.press("Create")
+    expect(page.get_by_role("alert")).to_contain_text("Type a name too.")
+
+    console.fill({"Display name": "24h desk"})
+    page.get_by_text("More settings").click()
+    console.fill({"Temperature": "-1"})
+    page.get_by_text("More settings").click()
+    console.press("Create")
+    expect(page.get_by_label("Temperature")).to_be_focused()
+    console.fill({"Temperature": "1"})
+    console.press("Create")
+    expect(page.get_by_role("heading", level=1)).to_have_text("24h desk")
+
+    console.go("/build/definitions/agent/new-one")
+    console.fill({"Display name": "24h desk", "Role": "Helper", "Instructions": "Help."})
+    with console.refused(409):
+        console.press("Create")
+    expect(page.get_by_role("alert")).to_contain_text("The agent 'h_desk' exists already.")

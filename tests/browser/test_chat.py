@@ -239,3 +239,12 @@ def test_in_a_long_chat_only_the_draft_changes_and_the_reader_keeps_their_place(
     page.get_by_label("Go to the latest message").click()
     page.get_by_label("Stop", exact=True).click()
     expect(page.get_by_text("Stopped", exact=True)).to_be_in_viewport()
+
+
+def test_an_unsent_message_outlasts_a_look_at_another_page(console):
+    page = console.go("/ai/chat")
+    box(page).fill("Half a thought")
+    page.get_by_role("link", name="Memory").click()
+    expect(box(page)).to_have_count(0)
+    page.get_by_role("link", name="AI Assistant").click()
+    expect(box(page)).to_have_value("Half a thought")

@@ -248,3 +248,20 @@ def test_a_provider_that_is_down_is_named_and_passwords_still_work(provider, roo
     Person.sign_in(root.url, "root", PASSWORD, ENVIRONMENT)
     provider.start()
     assert isinstance(provider.knows("ola", "staff").sign_in(), Person)
+
+
+def test_a_super_user_links_and_unlinks_someone_on_the_users_page(console, provider, root):
+    jack = root.add_user("jack")
+    page = console.go("/access/users?key=jack")
+    console.press("Single sign-on for jack")
+    page.get_by_label("Subject at the provider").press_sequentially("jk")  # which also move between rows
+    console.inspect("single-sign-on-link")
+    console.press("Link")
+    expect(page.get_by_role("dialog")).to_contain_text(provider.url)
+    linked = provider.knows("jk", "staff").sign_in()
+    assert linked.id == jack.id
+    assert page.get_by_role("dialog").evaluate("e => e.scrollWidth <= e.clientWidth")
+
+    console.press("Unlink")
+    expect(page.get_by_label("Subject at the provider")).to_have_value("")
+    assert not is_signed_in(linked)

@@ -86,3 +86,9 @@ def test_each_person_is_told_only_of_the_operations_open_to_them(root):
     watched = ["list_roles", "create_role", "create_user", "create_metadata"]
     told = [[name for name in watched if name in p.api("GET", "auth/me")["operations"]] for p in people]
     assert told == [watched[:1], watched[:2], watched]
+
+
+@pytest.mark.parametrize("path", [SESSION, "/wolf/user/list", "/api/v1/audit/entries.csv?appID=ai-agent"])
+def test_no_cache_may_keep_what_the_cookie_fetched(anyone, cookie, path):
+    response = anyone.request("GET", path, None, cookie | CONSOLE)
+    assert (response.status_code, response.headers["cache-control"]) == (200, "no-store")

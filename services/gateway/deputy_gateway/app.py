@@ -10,6 +10,7 @@ from functools import partial
 from fastapi import FastAPI
 from opentelemetry.trace import SpanKind
 from prometheus_client import Histogram
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -74,6 +75,9 @@ class Served:
         async def note_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
+            if "status" in message and is_from_console(request):
+                # To a cache, a request with only a cookie looks like anyone's.
+                MutableHeaders(scope=message)["cache-control"] = "no-store"
             await send(message)
 
         parent = request.headers.get("traceparent", "")

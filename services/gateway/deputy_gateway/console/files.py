@@ -33,7 +33,8 @@ async def page(request: Request) -> Response:
         raise Fault(
             404, "ERR_NO_CONSOLE", "The console is not built. Install Deputy again, or run `make run`."
         )
-    return await _file(request, BUILT / "index.html", "no-cache")
+    # If a browser kept the open page, Back would show it again after signing out.
+    return await _file(request, BUILT / "index.html", "no-store")
 
 
 def for_browsers_else(other: Handler) -> Handler:

@@ -197,9 +197,10 @@ async def _save(context: Context, kind: str, content: Json, before: Json | None)
     except Invalid as invalid:
         raise Fault(422, "ERR_DEFINITION", " ".join(map(str, invalid.findings))) from None
     if not before and await context.directory.first(DECLARATIONS, id=one.id):
-        raise Fault(
-            409, "ERR_DEFINITION_EXIST", f"There is already a {one.id}. Update it, or choose another name."
+        message = (
+            f"The {kind} {one.id.partition('/')[2]!r} exists already. Update it, or choose another name."
         )
+        raise Fault(409, "ERR_DEFINITION_EXIST", message)
     if not (is_trusted := has_operators_powers(context)):
         refuse_privileged(one.id, one.body)
     declaration = read_declaration(kind, json.loads(one.body), kind)

@@ -2,12 +2,13 @@ import { AppWindow, History } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Shapes } from "../api/client";
 import { useAction, useAnswer, write } from "../api/hooks";
+import { RowDiff } from "../approvals/RowDiff";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
-import { FactList } from "../ui/FactList";
+import { useFilters } from "../ui/filters";
 import { count, moment } from "../ui/format";
-import { Badge, Empty, Failure, Loaded } from "../ui/Notices";
-import { PAGE_SIZE, Pager, Table, useFilters } from "../ui/Table";
+import { Empty, Failure, Loaded } from "../ui/Notices";
+import { PAGE_SIZE, Pager, Table } from "../ui/Table";
 import { toast } from "../ui/toasts";
 import { common } from "../ui/words";
 import { AccessPage } from "./AccessPage";
@@ -19,7 +20,6 @@ import { titles } from "./titles";
 import { words } from "./words";
 
 type Change = Shapes["Change"];
-const TONES = { create: "good", change: "accent", delete: "bad" } as const;
 
 export default function Changes() {
   const {
@@ -90,7 +90,7 @@ function Undoing({ change: { id, ...change }, onClose }: { change: Change; onClo
         {({ changes }) => (
           <>
             {changes.map((row) => (
-              <ChangedRow key={row} row={row} />
+              <RowDiff key={row} row={row} />
             ))}
             {change.rows > changes.length && (
               <small>{words.moreRows(count(change.rows - changes.length))}</small>
@@ -113,24 +113,5 @@ function Undoing({ change: { id, ...change }, onClose }: { change: Change; onClo
         )}
       </div>
     </Dialog>
-  );
-}
-
-const text = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
-
-function ChangedRow({ row: { action, table, key, before, after } }: { row: Shapes["RowChange"] }) {
-  const sides = (name: string) => (
-    <>
-      {before?.[name] != null && <del>{text(before[name])}</del>}{" "}
-      {after?.[name] != null && <ins>{text(after[name])}</ins>}
-    </>
-  );
-  return (
-    <div class="card stack access-change">
-      <h3>
-        <Badge tone={TONES[action]}>{words[`${action}d`]}</Badge> {table} {Object.values(key).join(" / ")}
-      </h3>
-      <FactList facts={Object.keys({ ...before, ...after }).map((name) => [name, sides(name)])} />
-    </div>
   );
 }

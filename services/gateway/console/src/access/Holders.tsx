@@ -1,7 +1,8 @@
 import { KeySquare, UserSearch } from "lucide-preact";
 import { useAnswer } from "../api/hooks";
+import { useFilters } from "../ui/filters";
 import { Badge, Empty, Loaded } from "../ui/Notices";
-import { PAGE_SIZE, Pager, Table, useFilters } from "../ui/Table";
+import { PAGE_SIZE, Pager, Table } from "../ui/Table";
 import { InApp } from "./AccessPage";
 import { about } from "./about";
 import { Ids } from "./kind";

@@ -55,19 +55,6 @@ export const pick =
     <Picker {...{ attributes, value, onChange, source, app }} {...how} />
   );
 
-/** A short list whose values have names. */
-export const oneOf =
-  (choices: [unknown, string][]) =>
-  ({ attributes, value, onChange }: ControlProps) => (
-    <select {...attributes} onChange={(event) => onChange(choices[event.currentTarget.selectedIndex]?.[0])}>
-      {choices.map(([choice, title]) => (
-        <option key={title} selected={choice === (value ?? null)}>
-          {title}
-        </option>
-      ))}
-    </select>
-  );
-
 export function Ids({ ids, most = 3 }: { ids: string[] | null; most?: number }) {
   const all = ids ?? [];
   return (

@@ -2,10 +2,12 @@
 
 import { AppWindow, UserCheck, Users } from "lucide-preact";
 import { call, Refusal, type Shapes } from "../api/client";
+import { oneOf } from "../forms/Control";
 import { moment } from "../ui/format";
 import { Badge } from "../ui/Notices";
 import { about } from "./about";
-import { created, idsColumn, type Kind, oneOf, pick } from "./kind";
+import { Identity } from "./Identity";
+import { created, idsColumn, type Kind, pick } from "./kind";
 import { ResetPassword, ShowSecret } from "./secrets";
 import { sources } from "./sources";
 import { words } from "./words";
@@ -71,7 +73,12 @@ export const users = (): Kind<Shapes["User"]> => ({
     ]),
   }),
   takesAlong: about.deletingUser,
-  actions: (row) => <ResetPassword id={row.id} name={row.username} />,
+  actions: (row) => (
+    <>
+      <Identity id={row.id} name={row.username} />
+      <ResetPassword id={row.id} name={row.username} />
+    </>
+  ),
 });
 
 const holderOf = (row: Shapes["ListedUserRole"]) => row.username ?? `#${row.userID}`;

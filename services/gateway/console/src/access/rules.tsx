@@ -4,10 +4,11 @@ import { Folder, KeySquare, Route, ShieldCheck, UserSearch } from "lucide-preact
 import { useLocation } from "wouter-preact";
 import { call, type Shapes } from "../api/client";
 import { may, useMe } from "../api/session";
+import { oneOf } from "../forms/Control";
 import { Button } from "../ui/Button";
 import { Badge } from "../ui/Notices";
 import { about } from "./about";
-import { created, idsColumn, type Kind, oneOf, pick } from "./kind";
+import { created, idsColumn, type Kind, pick } from "./kind";
 import { sources } from "./sources";
 import { words } from "./words";
 

@@ -73,7 +73,6 @@ export const words = translated({
   disabled: ["Disabled", "已停用", "無効"],
   created: ["Created", "创建", "作成"],
   changed: ["Changed", "更改", "変更"],
-  deleted: ["Deleted", "删除", "削除"],
   allowAll: ["Everyone who is signed in", "所有已登录的用户", "サインイン済みの全員"],
   denyAll: ["Nobody", "拒绝所有人", "全員を拒否"],
   notMember: ["Not in this application", "不属于此应用", "このアプリケーションに未所属"],

@@ -1,11 +1,12 @@
 import "./account.css";
-import { Download, LogOut } from "lucide-preact";
+import { LogOut } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { send } from "../api/client";
 import { useAction } from "../api/hooks";
-import { type Me, signOut, useMe } from "../api/session";
+import { signOut, useMe } from "../api/session";
 import { Button } from "../ui/Button";
+import { Download } from "../ui/Download";
 import { Badge, Failure } from "../ui/Notices";
 import { Page } from "../ui/Page";
 import { Keys } from "./Keys";
@@ -16,7 +17,7 @@ import { words } from "./pageWords";
 export default function Account() {
   const me = useMe();
   const [isChanging, setChanging] = useState(false);
-  const [leaving, download] = [useAction(signOut), useAction(() => downloadData(me))];
+  const leaving = useAction(signOut);
   return (
     <Page title={words.account}>
       <div class="account narrow">
@@ -40,12 +41,16 @@ export default function Account() {
             <Preferences />
           </Setting>
           <Setting title={words.data} about={words.aboutData}>
-            <Button icon={Download} disabled={download.isPending} onClick={() => download.mutate()}>
+            <Download
+              file={`deputy-${me.user.username}.jsonl`}
+              get={() => send("export_user", { id: me.user.id })}
+              check={requireEnd}
+            >
               {words.download}
-            </Button>
+            </Download>
           </Setting>
         </div>
-        <Failure error={leaving.error ?? download.error} />
+        <Failure error={leaving.error} />
         <Keys />
       </div>
       {isChanging && <PasswordDialog onClose={() => setChanging(false)} />}
@@ -66,13 +71,7 @@ function Setting(props: { title: string; about: ComponentChildren; children: Com
 }
 
 const TAIL_BYTES = 200;
-const KEEP_SECONDS = 60;
 
-async function downloadData({ user }: Me) {
-  const file = await (await send("export_user", { id: user.id })).blob();
-  // An export that fails midway has already answered 200.
+async function requireEnd(file: Blob) {
   if (!/\n\{"type": ?"end".*\n?$/.test(await file.slice(-TAIL_BYTES).text())) throw new Error(words.cutShort);
-  const href = URL.createObjectURL(file);
-  Object.assign(document.createElement("a"), { href, download: `deputy-${user.username}.jsonl` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), KEEP_SECONDS * 1000);
 }

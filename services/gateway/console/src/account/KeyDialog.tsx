@@ -3,7 +3,7 @@ import type { Arguments, Shapes } from "../api/client";
 import { routeOf } from "../api/document";
 import { write } from "../api/hooks";
 import { useMe } from "../api/session";
-import type { ControlProps } from "../forms/Control";
+import { oneOf } from "../forms/Control";
 import { Form, type Values } from "../forms/Form";
 import { Button } from "../ui/Button";
 import { Copyable } from "../ui/Copy";
@@ -15,22 +15,11 @@ import { words } from "./pageWords";
 const DAY = 24 * 3600;
 const INITIAL = { expiresIn: 90 * DAY };
 
-const controls = {
-  expiresIn: ({ attributes, value, onChange }: ControlProps) => (
-    <select
-      {...attributes}
-      value={String(value ?? "")}
-      onChange={(event) => onChange(Number(event.currentTarget.value) || null)}
-    >
-      {[7, 30, 90, 365].map((days) => (
-        <option key={days} value={days * DAY}>
-          {words.inDays(days)}
-        </option>
-      ))}
-      <option value="">{words.never}</option>
-    </select>
-  ),
-};
+const lifetimes = () =>
+  oneOf([
+    ...[7, 30, 90, 365].map((days): [number, string] => [days * DAY, words.inDays(days)]),
+    [null, words.never],
+  ]);
 
 export function KeyDialog({ onClose }: { onClose: () => void }) {
   const mayDelegate = useMe().tier === "super";
@@ -46,7 +35,7 @@ export function KeyDialog({ onClose }: { onClose: () => void }) {
         initial={INITIAL}
         labels={words}
         hints={{ delegates: words.aboutDelegates }}
-        controls={controls}
+        controls={{ expiresIn: lifetimes() }}
         verb={common.create}
         onSubmit={create}
         onCancel={onClose}

@@ -1,17 +1,13 @@
 import { type Arguments, Refusal } from "../api/client";
 import { routeOf } from "../api/document";
 import { write } from "../api/hooks";
-import { Control, type ControlProps } from "../forms/Control";
+import { filledAs } from "../forms/Control";
 import { Form, type Values } from "../forms/Form";
 import { Dialog } from "../ui/Dialog";
 import { toast } from "../ui/toasts";
 import { words } from "./pageWords";
 
-const controls = {
-  oldPassword: (props: ControlProps) => (
-    <Control {...props} attributes={{ ...props.attributes, autocomplete: "current-password" }} />
-  ),
-};
+const controls = { oldPassword: filledAs("current-password") };
 
 export function PasswordDialog({ onClose }: { onClose: () => void }) {
   const { properties, required = [], ...rest } = routeOf("change_own_password").body;

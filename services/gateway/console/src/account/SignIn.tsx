@@ -1,4 +1,4 @@
-import { Control, type ControlProps } from "../forms/Control";
+import { filledAs } from "../forms/Control";
 import { OperationForm, type Values } from "../forms/Form";
 import logo from "../shell/logo.svg";
 import { useTitle } from "../ui/Page";
@@ -19,10 +19,6 @@ export function SignIn() {
     </main>
   );
 }
-
-const filledAs = (autocomplete: string) => (props: ControlProps) => (
-  <Control {...props} attributes={{ ...props.attributes, autocomplete }} />
-);
 
 export function SignInForm({ initial }: { initial?: Values }) {
   return (

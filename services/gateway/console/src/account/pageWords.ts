@@ -6,7 +6,7 @@ export const words = translated({
   account: ["Account", "账户", "アカウント"],
   regular: ["User", "普通用户", "一般ユーザー"],
   admin: ["Admin", "管理员", "管理者"],
-  super: ["Super user", "超级管理员", "スーパーユーザー"],
+  super: ["Super user", "超级用户", "スーパーユーザー"],
   signOut: ["Sign out", "退出登录", "サインアウト"],
   password: ["Password", "密码", "パスワード"],
   aboutPassword: [

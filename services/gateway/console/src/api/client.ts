@@ -57,8 +57,9 @@ export async function send<N extends Name>(
   });
   if (response.ok) return response;
   const refusal = refusalIn(await response.json().catch(() => ({})), response.status);
-  if (refusal.code.startsWith("ERR_TOKEN_")) hasExpired.value = true;
-  throw refusal;
+  if (!refusal.code.startsWith("ERR_TOKEN_")) throw refusal;
+  hasExpired.value = true;
+  throw new Refusal(common.signedOut, refusal.status, refusal.code); // the server's words are about headers
 }
 
 export async function call<N extends Name>(name: N, given: Arguments<N>, signal?: AbortSignal) {

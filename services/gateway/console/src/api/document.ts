@@ -1,5 +1,7 @@
 // The gateway's OpenAPI document, from which routes and forms are read as the console runs.
 
+import { common } from "../ui/words";
+
 export interface Schema {
   $ref?: string;
   type?: string | string[];
@@ -36,7 +38,9 @@ const routes = new Map<string, { method: string; path: string; body: Schema }>()
 
 export async function loadDocument() {
   if (routes.size) return;
-  const { paths, components }: Document = await (await fetch("/openapi.json")).json();
+  const response = await fetch("/openapi.json").catch(() => undefined);
+  if (!response?.ok) throw new Error(common.unreachable);
+  const { paths, components }: Document = await response.json();
   for (const [path, methods] of Object.entries(paths)) {
     for (const [method, { operationId, parameters = [], requestBody }] of Object.entries(methods)) {
       const query = method === "get" && {

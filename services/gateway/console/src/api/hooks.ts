@@ -12,20 +12,21 @@ export const queries = new QueryClient({
 /** Any write may change any list, so all that is on screen is read again. */
 export const refresh = () => queries.invalidateQueries();
 
-interface Reading {
+interface Reading<T> {
   /** Show the last answer while the next loads, as a table does between pages. */
   keep?: boolean;
-  everySeconds?: number;
+  /** How soon to ask again, given the last answer. */
+  everySeconds?: (last: T | undefined) => number | undefined;
 }
 
 /** With `null` for arguments, nothing is asked. */
-export function useAnswer<N extends Name>(name: N, given: Arguments<N> | null, how: Reading = {}) {
+export function useAnswer<N extends Name>(name: N, given: Arguments<N> | null, how: Reading<Answer<N>> = {}) {
   return useQuery<Answer<N>>({
     queryKey: [name, given],
     queryFn: () => call(name, given as Arguments<N>),
     enabled: given !== null,
     placeholderData: how.keep ? keepPreviousData : undefined,
-    refetchInterval: how.everySeconds && how.everySeconds * 1000,
+    refetchInterval: ({ state }) => (how.everySeconds?.(state.data) ?? 0) * 1000,
   });
 }
 

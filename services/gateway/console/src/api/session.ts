@@ -23,6 +23,9 @@ export function useSession() {
   });
 }
 
+// The library looks again only when a hidden tab is shown, which misses two windows side by side.
+addEventListener("focus", () => queries.invalidateQueries({ queryKey: ["session"] }));
+
 /** For pages, which are shown only to someone who is signed in. */
 export const useMe = () => useSession().data as Me;
 

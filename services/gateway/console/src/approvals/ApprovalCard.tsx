@@ -7,31 +7,31 @@ import { Failure, Loading } from "../ui/Notices";
 import { Afterwards } from "./Afterwards";
 import { Decision } from "./Decision";
 import { Effects } from "./Effects";
-import { type Plan, POLL_SECONDS } from "./plans";
+import type { Plan } from "./plans";
 import { Status } from "./Status";
 import { words } from "./words";
 
 interface Props {
   id: string;
-  /** Called when the plan stops waiting, whoever decided it and wherever. */
-  onDecided?: (plan: Plan) => void;
+  /** Called once the answer goes on, whoever decided the plan and wherever. */
+  onResumed?: (run: string) => void;
   /** The plan, if a list that is kept fresh already has it. */
   listed?: Plan;
 }
 
-const SECONDS_BETWEEN_LOOKS: Partial<Record<Plan["status"], number>> = { pending: POLL_SECONDS, approved: 2 };
+const SECONDS_BETWEEN_LOOKS: Partial<Record<Plan["status"], number>> = { pending: 3, approved: 2 };
 
-export function ApprovalCard({ id, onDecided, listed }: Props) {
+export function ApprovalCard({ id, onResumed, listed }: Props) {
   const last = useRef(listed);
-  const everySeconds = last.current && SECONDS_BETWEEN_LOOKS[last.current.status];
-  const { data, error, refetch } = useAnswer("get_pending_action", listed ? null : { id }, { everySeconds });
+  const { data, error, refetch } = useAnswer("get_pending_action", listed ? null : { id }, {
+    everySeconds: (plan) => plan && SECONDS_BETWEEN_LOOKS[plan.status],
+  });
   const plan = listed ?? data ?? last.current;
-  const wasWaiting = useRef(false);
+  const run = plan?.resumed_run_id;
   last.current = plan;
   useEffect(() => {
-    if (plan && wasWaiting.current && plan.status !== "pending") onDecided?.(plan);
-    wasWaiting.current = plan?.status === "pending";
-  }, [plan?.status]);
+    if (run) onResumed?.(run);
+  }, [run]);
   if (plan) return <Card key={id} plan={plan} />;
   return error ? <Failure error={error} retry={refetch} /> : <Loading />;
 }

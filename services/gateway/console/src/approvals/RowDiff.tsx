@@ -1,3 +1,4 @@
+import "./row-diff.css";
 import type { Shapes } from "../api/client";
 import { Badge } from "../ui/Notices";
 import { words } from "./words";

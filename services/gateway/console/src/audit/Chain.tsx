@@ -3,10 +3,11 @@ import { RefreshCw, ShieldAlert, ShieldCheck } from "lucide-preact";
 import { call, type Shapes, send } from "../api/client";
 import { Button } from "../ui/Button";
 import { Copyable } from "../ui/Copy";
+import { Download } from "../ui/Download";
 import { count, moment } from "../ui/format";
 import { Loaded } from "../ui/Notices";
 import { Page } from "../ui/Page";
-import { Download, LogTabs } from "./parts";
+import { LogTabs } from "./LogTabs";
 import { titles } from "./titles";
 import { words } from "./words";
 

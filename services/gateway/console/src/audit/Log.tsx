@@ -6,13 +6,15 @@ import { type Shapes, send } from "../api/client";
 import { useAnswer } from "../api/hooks";
 import { usePlace } from "../shell/place";
 import { Button } from "../ui/Button";
+import { Download } from "../ui/Download";
+import { SearchBox, useFilters } from "../ui/filters";
 import { count } from "../ui/format";
 import { Empty, Loaded } from "../ui/Notices";
 import { Page } from "../ui/Page";
-import { PAGE_SIZE, Pager, SearchBox, Table, useFilters } from "../ui/Table";
+import { PAGE_SIZE, Pager, Table } from "../ui/Table";
 import { common } from "../ui/words";
 import { Entry, OWN_LOGS, Status, timeOf } from "./Entry";
-import { Download, LogTabs } from "./parts";
+import { LogTabs } from "./LogTabs";
 import { titles } from "./titles";
 import { words } from "./words";
 

@@ -1,13 +1,15 @@
+import "./audit.css";
 import { ChartColumn } from "lucide-preact";
 import { type Shapes, send } from "../api/client";
 import { useAnswer } from "../api/hooks";
 import { usePlace } from "../shell/place";
+import { Download } from "../ui/Download";
+import { useFilters } from "../ui/filters";
 import { count, dollars } from "../ui/format";
 import { Empty, Loaded } from "../ui/Notices";
 import { Page } from "../ui/Page";
-import { PAGE_SIZE, Pager, Table, useFilters } from "../ui/Table";
+import { PAGE_SIZE, Pager, Table } from "../ui/Table";
 import { Bars, Columns } from "./charts";
-import { Download } from "./parts";
 import { titles } from "./titles";
 import { words } from "./words";
 

@@ -1,12 +1,13 @@
 import "./sessions.css";
 import { History } from "lucide-preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { useLocation, useParams, useSearchParams } from "wouter-preact";
+import { useLocation, useParams } from "wouter-preact";
 import { Button } from "../ui/Button";
+import { useFilters } from "../ui/filters";
 import { Badge } from "../ui/Notices";
 import { useTitle } from "../ui/Page";
 import { Conversation } from "./Conversation";
-import { Chat, chatNumbered } from "./chats";
+import { chatNumbered, unsentChat } from "./chats";
 import { usePartners } from "./partners";
 import { type Change, SessionDialog } from "./SessionDialog";
 import { Sessions } from "./Sessions";
@@ -15,14 +16,14 @@ import { words } from "./words";
 export default function ChatPage() {
   const id = Number(useParams().id) || 0;
   const [, navigate] = useLocation();
-  const [parameters] = useSearchParams();
+  const { filters } = useFilters();
   const [isListOpen, setListOpen] = useState(false);
   const [change, setChange] = useState<Change>();
-  const chat = useMemo(() => (id ? chatNumbered(id) : new Chat()), [id]);
+  const chat = useMemo(() => (id ? chatNumbered(id) : unsentChat()), [id]);
   const about = chat.about.value;
   const partners = usePartners();
   const usual = partners.named("assistant") ?? partners.all[0];
-  const agent = chat.id ? about?.agent_id : parameters.get("agent") || usual?.name;
+  const agent = chat.id ? about?.agent_id : filters.agent || usual?.name;
   const title = about ? about.title || words.untitled : id ? words.chats : words.newChat;
   useTitle(title);
 
@@ -52,13 +53,13 @@ export default function ChatPage() {
 }
 
 function Picker({ agent }: { agent: string }) {
-  const [, setParameters] = useSearchParams();
+  const { setFilters } = useFilters();
   const { all, named } = usePartners();
   return (
     <select
       aria-label={words.chatWith}
       value={named(agent)?.name ?? agent}
-      onChange={(event) => setParameters({ agent: event.currentTarget.value }, { replace: true })}
+      onChange={(event) => setFilters({ agent: event.currentTarget.value })}
     >
       {!named(agent) && <option value={agent}>{agent}</option>}
       {[...Map.groupBy(all, ({ kind }) => kind)].sort().map(([kind, group]) => (

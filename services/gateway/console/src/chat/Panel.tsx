@@ -31,7 +31,8 @@ export default function Panel() {
   useLayoutEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     function onKeyDown(event: KeyboardEvent) {
-      if (event.key === "Escape" && !event.isComposing && !document.querySelector("dialog[open]")) close();
+      const isTaken = event.isComposing || event.defaultPrevented; // as by a picker's list
+      if (event.key === "Escape" && !isTaken && !document.querySelector("dialog[open]")) close();
     }
     addEventListener("keydown", onKeyDown);
     return () => {

@@ -1,6 +1,4 @@
-import { useEffect } from "preact/hooks";
 import { Link } from "wouter-preact";
-import { useAnswer } from "../api/hooks";
 import { ApprovalCard } from "../approvals/ApprovalCard";
 import { Markdown } from "../rich/Markdown";
 import { Copy } from "../ui/Copy";
@@ -10,7 +8,6 @@ import type { Chat } from "./chats";
 import { ToolCard } from "./ToolCard";
 import { words } from "./words";
 
-const DECISION_POLL_SECONDS = 3;
 const planOf = (entry?: Entry) => (entry?.role === "assistant" ? entry.pending_action : null);
 
 export function Transcript({ chat }: { chat: Chat }) {
@@ -34,7 +31,12 @@ export function Transcript({ chat }: { chat: Chat }) {
               if (entry.role === "tool") return null;
               const plan = planOf(entry);
               // The card says all that the server's notices do, and keeps itself up to date.
-              if (plan) return plan !== planAbove && <Approval key={plan} chat={chat} id={plan} />;
+              if (plan)
+                return (
+                  plan !== planAbove && (
+                    <ApprovalCard key={plan} id={plan} onResumed={(next) => chat.resume(plan, next)} />
+                  )
+                );
               const calls = entry.role === "assistant" ? entry.tool_calls : [];
               return [
                 <Words key={position} entry={entry} />,
@@ -85,19 +87,6 @@ function Draft({ answering }: { answering: Answering }) {
       )}
     </div>
   );
-}
-
-/** It may also be decided elsewhere, by an approver or in the inbox, while someone waits here. */
-function Approval({ chat, id }: { chat: Chat; id: string }) {
-  const { data } = useAnswer("get_pending_action", { id });
-  useAnswer("get_pending_action", data?.status === "pending" ? { id } : null, {
-    everySeconds: DECISION_POLL_SECONDS,
-  });
-  const run = data?.resumed_run_id;
-  useEffect(() => {
-    if (run) chat.resume(id, run);
-  }, [chat, id, run]);
-  return <ApprovalCard id={id} />;
 }
 
 function Footer({ entries }: { entries: Entry[] }) {

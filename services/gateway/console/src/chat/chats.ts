@@ -19,6 +19,14 @@ export function chatNumbered(id: number) {
   return chat;
 }
 
+let unsent: Chat | undefined;
+
+/** The chat page's new chat, which keeps what is typed during a visit to another page. */
+export function unsentChat() {
+  if (!unsent || unsent.id) unsent = new Chat();
+  return unsent;
+}
+
 export class Chat {
   /** A new chat has none until its first message is sent. */
   readonly about = signal<Shapes["Conversation"] | undefined>(undefined);

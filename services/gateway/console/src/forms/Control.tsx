@@ -69,7 +69,9 @@ export function Control({
             ?.filter((choice) => choice !== null)
             .map(String)
             .map((choice) => (
-              <option key={choice}>{choice}</option>
+              <option key={choice} value={choice}>
+                {choice}
+              </option>
             ))}
         </select>
       );
@@ -105,3 +107,21 @@ export function Control({
       );
   }
 }
+
+/** Tells a password manager what a field is. */
+export const filledAs = (autocomplete: string) => (props: ControlProps) => (
+  <Control {...props} attributes={{ ...props.attributes, autocomplete }} />
+);
+
+/** A short list whose values have names. */
+export const oneOf =
+  (choices: [unknown, string][]) =>
+  ({ attributes, value, onChange }: ControlProps) => (
+    <select {...attributes} onChange={(event) => onChange(choices[event.currentTarget.selectedIndex]?.[0])}>
+      {choices.map(([choice, title]) => (
+        <option key={title} selected={choice === (value ?? null)}>
+          {title}
+        </option>
+      ))}
+    </select>
+  );

@@ -37,7 +37,7 @@ export function Form({ schema, initial = {}, onSubmit, onCancel, ...looks }: Pro
   const saving = useAction(() =>
     onSubmit(
       Object.fromEntries(
-        Object.entries(changes).filter(([name, value]) => value !== null || name in initial),
+        Object.entries(changes).filter(([name, value]) => value !== null || Object.hasOwn(initial, name)),
       ),
     ),
   );
@@ -76,7 +76,7 @@ export function Form({ schema, initial = {}, onSubmit, onCancel, ...looks }: Pro
   }
 
   return (
-    <form class="form" onSubmit={submit}>
+    <form class="form" onSubmit={submit} onInvalidCapture={unfold}>
       {(looks.fields ?? Object.keys(schema.properties ?? {})).map(field)}
       {looks.more && (
         <details>
@@ -93,6 +93,13 @@ export function Form({ schema, initial = {}, onSubmit, onCancel, ...looks }: Pro
       </div>
     </form>
   );
+}
+
+/** The browser cannot point at a field that is folded away, and would refuse to save without a word. */
+function unfold({ target }: Event) {
+  for (let part = target as Element | null; part; part = part.parentElement) {
+    if (part instanceof HTMLDetailsElement) part.open = true;
+  }
 }
 
 /** A user's field may be called `constructor`. */

@@ -34,7 +34,7 @@ export function kindOf(schema: Schema): Kind {
 
 export function toText(kind: Kind, value: unknown): string {
   if (value === undefined || value === null) return "";
-  if (kind === "lines") return (value as string[]).join("\n");
+  if (kind === "lines") return [value].flat().join("\n");
   return kind === "json" ? JSON.stringify(value, null, 2) : String(value);
 }
 

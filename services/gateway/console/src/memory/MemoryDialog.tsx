@@ -1,5 +1,5 @@
 import type { Shapes } from "../api/client";
-import { Control, type ControlProps } from "../forms/Control";
+import { Control, type ControlProps, oneOf } from "../forms/Control";
 import { OperationForm } from "../forms/Form";
 import { Dialog } from "../ui/Dialog";
 import { toast } from "../ui/toasts";
@@ -12,15 +12,7 @@ const controls = {
   content: (props: ControlProps) => (
     <Control {...props} kind="prose" attributes={{ ...props.attributes, required: true }} />
   ),
-  category: ({ attributes, value, onChange }: ControlProps) => (
-    <select {...attributes} value={String(value)} onChange={(event) => onChange(event.currentTarget.value)}>
-      {CATEGORIES.map((category) => (
-        <option key={category} value={category}>
-          {words[category]}
-        </option>
-      ))}
-    </select>
-  ),
+  category: (props: ControlProps) => oneOf(CATEGORIES.map((category) => [category, words[category]]))(props),
 };
 
 export function MemoryDialog({ memory, onClose }: { memory?: Shapes["Memory"]; onClose: () => void }) {

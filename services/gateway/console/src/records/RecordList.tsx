@@ -1,16 +1,17 @@
 import { Inbox, Plus, SearchX } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { useLocation, useSearch } from "wouter-preact";
+import { useLocation } from "wouter-preact";
 import type { Shapes } from "../api/client";
 import { useAnswer, write } from "../api/hooks";
 import type { Values } from "../forms/Form";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
+import { SearchBox, useFilters } from "../ui/filters";
 import { moment } from "../ui/format";
 import { Empty, Loaded } from "../ui/Notices";
 import { Page } from "../ui/Page";
-import { type Column, PAGE_SIZE, Pager, SearchBox, Table, useFilters } from "../ui/Table";
+import { type Column, PAGE_SIZE, Pager, Table } from "../ui/Table";
 import { toast } from "../ui/toasts";
 import { common } from "../ui/words";
 import { fieldsOf, isProse, nameOf, type Row, type Usable } from "./fields";
@@ -74,7 +75,6 @@ export function RecordList({ app, object, children }: Props & { children: Compon
 
 function Rows({ app, object }: Props) {
   const [, navigate] = useLocation();
-  const search = useSearch();
   const { filters, page } = useFilters();
   const title = fieldsOf(object).find(({ name }) => name === object.titleField);
   const others = fieldsOf(object)
@@ -110,7 +110,8 @@ function Rows({ app, object }: Props) {
       class: "minor",
     },
   ];
-  const open = (row: Row) => navigate(`/apps/${app.name}/${object.name}/${row.id}`, { state: { search } });
+  const open = (row: Row) =>
+    navigate(`/apps/${app.name}/${object.name}/${row.id}`, { state: { search: location.search } });
   return (
     <>
       <div class="row">

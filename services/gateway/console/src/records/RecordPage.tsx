@@ -55,7 +55,7 @@ function Details({ app, object, row }: Props & { row: Row }) {
   const may = (verb: "edit" | "delete") =>
     object.may[verb] === "all" || (object.may[verb] === "own" && isMine);
   const which = { objectName: object.name, recordId: row.id };
-  const list = `/apps/${app.name}/${object.name}${history.state?.search ? `?${history.state.search}` : ""}`;
+  const list = `/apps/${app.name}/${object.name}${history.state?.search ?? ""}`;
   const initial = fieldsOf(object).map(({ name, reference }) => [
     name,
     reference ? (row[name] as Row | null)?.id : row[name],

@@ -6,12 +6,11 @@ import {
   ChevronLeft,
   ChevronRight,
   type LucideIcon,
-  Search,
 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { useSearchParams } from "wouter-preact";
+import { useEffect } from "preact/hooks";
 import { Button } from "./Button";
+import { useFilters } from "./filters";
 import { count } from "./format";
 import { common } from "./words";
 
@@ -24,21 +23,6 @@ export interface Column<Row> {
   sort?: string;
   /** `minor` columns are left out on a phone. */
   class?: "minor" | "number" | "mono";
-}
-
-/** A list's page, order and filters live in the address, so they survive a reload and can be shared. */
-export function useFilters() {
-  const [parameters, setParameters] = useSearchParams();
-  const filters: Partial<Record<string, string>> = Object.fromEntries(parameters);
-  function setFilters(changes: Record<string, string | number | undefined>) {
-    const all = Object.entries({
-      ...Object.fromEntries(new URLSearchParams(location.search)),
-      page: "",
-      ...changes,
-    });
-    setParameters(new URLSearchParams(all.filter(([, value]) => value) as string[][]), { replace: true });
-  }
-  return { filters, page: Math.max(1, Math.trunc(Number(filters.page)) || 1), setFilters };
 }
 
 interface Props<Row> {
@@ -110,7 +94,10 @@ const STEPS: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 }
 
 function moveBetweenRows(event: KeyboardEvent) {
   const step = STEPS[event.key];
-  if (!step || event.ctrlKey || event.metaKey) return;
+  const isInDialog =
+    event.currentTarget instanceof Node &&
+    event.currentTarget.contains((event.target as Element).closest("dialog"));
+  if (!step || event.ctrlKey || event.metaKey || isInDialog) return;
   const openers = [...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>(".opens")];
   const at = openers.findIndex((opener) => opener.closest("tr")?.contains(event.target as Node));
   if (openers.length) event.preventDefault();
@@ -140,33 +127,5 @@ export function Pager({ total, size = PAGE_SIZE }: { total: number; size?: numbe
       {step(ChevronRight, common.next, page + 1)}
       {last > 2 && step(ChevronLast, common.last, last)}
     </div>
-  );
-}
-
-const TYPING_MILLISECONDS = 200;
-
-/** Sets a filter once typing pauses. `/` focuses the first on a page. */
-export function SearchBox({ filter = "key", label = common.search }: { filter?: string; label?: string }) {
-  const { filters, setFilters } = useFilters();
-  const [text, setText] = useState(filters[filter] ?? "");
-  const timer = useRef<number>();
-  useEffect(() => setText(filters[filter] ?? ""), [filters[filter]]);
-  useEffect(() => () => clearTimeout(timer.current), []);
-  function type(value: string) {
-    setText(value);
-    clearTimeout(timer.current);
-    timer.current = window.setTimeout(() => setFilters({ [filter]: value }), TYPING_MILLISECONDS);
-  }
-  return (
-    <label class="search">
-      <Search size={14} aria-hidden />
-      <input
-        type="search"
-        aria-label={label}
-        placeholder={label}
-        value={text}
-        onInput={(event) => type(event.currentTarget.value)}
-      />
-    </label>
   );
 }

@@ -28,5 +28,10 @@ export const common = translated({
   onePerLine: ["One on each line", "每行一个", "1 行に 1 つ"],
   noChoices: ["There are none to choose from yet.", "暂无可选项。", "選択できるものはまだありません。"],
   notJson: ["This is not valid JSON:", "这不是有效的 JSON：", "有効な JSON ではありません:"],
+  signedOut: [
+    "You were signed out. Sign in, and try again.",
+    "你已退出登录。请登录后重试。",
+    "サインアウトされました。サインインしてやり直してください。",
+  ],
   unreachable: ["Deputy could not be reached.", "无法连接到 Deputy。", "Deputy に接続できません。"],
 });

@@ -2,7 +2,7 @@ import "./definitions.css";
 import { FileText, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Link, Redirect, useLocation, useParams } from "wouter-preact";
-import { type Answer, call, type Shapes } from "../../api/client";
+import { type Answer, call, Refusal, type Shapes } from "../../api/client";
 import { refresh, useAnswer, write } from "../../api/hooks";
 import type { Values } from "../../forms/Form";
 import { Button } from "../../ui/Button";
@@ -34,6 +34,7 @@ function Creating({ kind }: { kind: Kind }) {
   const [, navigate] = useLocation();
   async function create(definition: Values) {
     const name = definition.name ?? nameFrom(String(definition.label));
+    if (!name) throw new Refusal(words.needsName, 400, "", "name");
     const made = await write("create_metadata", { kind, definition: { name, ...definition } });
     toast(common.saved);
     navigate(pathOf(kind, made.name), { replace: true });
@@ -47,7 +48,10 @@ function Creating({ kind }: { kind: Kind }) {
 
 function nameFrom(label: string) {
   const letters = label.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-  return letters.match(/[a-z0-9]+/g)?.join("_");
+  return letters
+    .replace(/^[^a-z]+/, "")
+    .match(/[a-z0-9]+/g)
+    ?.join("_");
 }
 
 function Opening({ kind, name }: { kind: Kind; name: string }) {

@@ -59,11 +59,16 @@ export const about = translated({
 });
 
 export const words = translated({
-  builder: ["AI Builder", "AI 构建器", "AI ビルダー"],
+  builder: ["AI Builder", "AI 构建助手", "AI ビルダー"],
   kinds: ["Kinds", "类型", "種類"],
+  needsName: [
+    "Type a name too. The display name has no Latin letters to make one from.",
+    "请填写名称。显示名称中没有英文字母，无法自动生成。",
+    "名前も入力してください。表示名に英字がないため、自動では作れません。",
+  ],
   howToStart: [
     "Fill in a form, or tell the AI Builder what you need.",
-    "填写表单，或把需求告诉 AI 构建器。",
+    "填写表单，或把需求告诉 AI 构建助手。",
     "フォームに入力するか、AI ビルダーに要望を伝えてください。",
   ],
   file: ["From the file", "来源文件", "元のファイル"],

@@ -1,27 +1,27 @@
-import "./audit.css";
 import { Download as DownloadIcon } from "lucide-preact";
 import { useAction } from "../api/hooks";
-import { may, useMe } from "../api/session";
-import { Button } from "../ui/Button";
-import { Failure } from "../ui/Notices";
-import { Tabs } from "../ui/Tabs";
-import { titles } from "./titles";
+import { Button } from "./Button";
+import { Failure } from "./Notices";
 
-export function LogTabs() {
-  const tabs = [
-    { href: "/audit/log", title: titles.log },
-    { href: "/audit/log/chain", title: titles.chain },
-  ];
-  return may(useMe(), "check_chain") ? <Tabs label={titles.audit} tabs={tabs} /> : null;
+const KEEP_SECONDS = 60;
+
+interface Props {
+  file: string;
+  get: () => Promise<Response>;
+  /** Throws if the file is not whole. One that fails midway has already been answered with 200. */
+  check?: (content: Blob) => Promise<void>;
+  children: string;
 }
 
 /** A plain link would not do, since the gateway takes the cookie only with the console's header. */
-export function Download(props: { file: string; get: () => Promise<Response>; children: string }) {
+export function Download(props: Props) {
   const saving = useAction(async () => {
+    const content = await (await props.get()).blob();
+    await props.check?.(content);
     const mark = props.file.endsWith(".csv") ? "\ufeff" : ""; // without it, Excel does not read UTF-8
-    const href = URL.createObjectURL(new Blob([mark, await (await props.get()).blob()]));
+    const href = URL.createObjectURL(new Blob([mark, content]));
     Object.assign(document.createElement("a"), { href, download: props.file }).click();
-    URL.revokeObjectURL(href);
+    setTimeout(() => URL.revokeObjectURL(href), KEEP_SECONDS * 1000);
   });
   return (
     <>
