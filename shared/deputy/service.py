@@ -12,16 +12,19 @@ from contextlib import AsyncExitStack, contextmanager
 
 import uvicorn
 import uvloop
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
+from deputy import metrics
 from deputy.bus import Bus
 from deputy.faults import StartupError
+from deputy.logs import start_logging
 from deputy.messages.base import Ping
 from deputy.settings import ServiceSettings
+from deputy.tasks import Tasks
 from deputy.telemetry import start_tracing
 
 STALL_SECONDS = 60
@@ -36,6 +39,7 @@ class Service:
         self.stopping = asyncio.Event()
         self.checks: list[Callable[[], Awaitable[object]]] = []  # each raises unless its part is ready
         self.before_stop: list[Callable[[], Awaitable[object]]] = []  # while it still answers
+        self.readings: list[metrics.Reading] = []
 
     async def serve_http(self, app: ASGIApp, port: int, host: str | None = None) -> None:
         host = host or self.settings.host
@@ -79,15 +83,19 @@ class Service:
             async with asyncio.timeout(3):
                 await asyncio.gather(*(check() for check in self.checks))
         except Exception as error:
-            logging.getLogger(__name__).info("Not ready: %r", error)
+            logging.getLogger(__name__).info("Not ready: %s", error)
             return False
         return self.bus.connected
 
     async def open_for_work(self) -> None:
-        async def metrics(_: Request) -> Response:
-            return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+        async def scrape(_: Request) -> Response:
+            return Response(await metrics.scrape(self.readings), media_type=CONTENT_TYPE_LATEST)
 
-        routes = [Route("/healthz", self.healthz), Route("/readyz", self.readyz), Route("/metrics", metrics)]
+        metrics.CONNECTED.set_function(lambda: self.bus.connected)
+        self.bus.on_reconnect.append(metrics.count_reconnect)
+        (timing := Tasks()).repeat(metrics.measure_lag, 0)
+        self.cleanup.push_async_callback(timing.stop)
+        routes = [Route("/healthz", self.healthz), Route("/readyz", self.readyz), Route("/metrics", scrape)]
         await self.serve_http(Router(routes), self.settings.metrics_port, self.settings.metrics_host)
         await self.bus.serve(Ping, self._ready, address=self.name)
 
@@ -103,13 +111,14 @@ def run(name: str, start: Callable[[Service], Awaitable[None]]) -> None:
         uvloop.run(_run(name, start))
     except StartupError as error:
         sys.exit(f"{name}: {error}")
+    except Exception as error:  # of starting or stopping, which handle no content
+        logging.getLogger(__name__).critical("%s", f"{type(error).__name__}: {error}", exc_info=error)
+        sys.exit(1)
 
 
 async def _run(name: str, start: Callable[[Service], Awaitable[None]]) -> None:
     settings = ServiceSettings.load()
-    logging.basicConfig(level=logging.WARNING, format=f"%(asctime)s {name} %(levelname)s %(message)s")
-    for package in ("deputy", f"deputy_{name}"):  # libraries log request bodies at their lower levels
-        logging.getLogger(package).setLevel(settings.log_level.upper())
+    start_logging(name, settings.log_level)
     start_tracing(name)
     async with AsyncExitStack() as cleanup:
         bus = await Bus.connect(settings.nats_url.get_secret_value(), name, stores=name != "sandbox")

@@ -1,15 +1,19 @@
 """Tracing. Spans are recorded only when an OTLP endpoint is set, and never carry content."""
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 
 from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 _PROPAGATOR = TraceContextTextMapPropagator()
-_UNTRACED = nullcontext(trace.INVALID_SPAN)
+UNTRACED = nullcontext(trace.INVALID_SPAN)
+_TRACEPARENT = re.compile("00-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}")
+_PARENT = ContextVar("traceparent", default="")
 _tracer: trace.Tracer | None = None
 
 
@@ -34,8 +38,10 @@ def span(
     attributes: Mapping[str, str] | None = None,
 ) -> AbstractContextManager[Span]:
     """A child of the current span, or of `parent`, a W3C traceparent."""
+    if parent is not None:
+        continue_trace(parent)
     if _tracer is None:
-        return _UNTRACED
+        return UNTRACED
     context = None if parent is None else _PROPAGATOR.extract({"traceparent": parent})
     # An exception's text may quote content, so none is recorded.
     return _tracer.start_as_current_span(
@@ -43,42 +49,24 @@ def span(
     )
 
 
+def continue_trace(parent: str) -> None:
+    """Remembered until this task ends, so that it reaches logs and messages even with no exporter."""
+    _PARENT.set(parent if parent and _TRACEPARENT.fullmatch(parent) else "")
+
+
+def is_tracing() -> bool:
+    return _tracer is not None
+
+
 def traceparent() -> str:
     if _tracer is None:
-        return ""
+        return _PARENT.get()
     carrier: dict[str, str] = {}
     _PROPAGATOR.inject(carrier)
-    return carrier.get("traceparent", "")
+    return carrier.get("traceparent") or _PARENT.get()
 
 
-# OpenTelemetry's GenAI names are not yet stable, so they are spelt only here.
-
-
-def agent_span(agent: str) -> AbstractContextManager[Span]:
-    return _genai_span("invoke_agent", "agent.name", agent)
-
-
-def tool_span(tool: str) -> AbstractContextManager[Span]:
-    return _genai_span("execute_tool", "tool.name", tool)
-
-
-def model_span() -> AbstractContextManager[Span]:
-    """Named by `record_reply`, since failover decides which model answers."""
-    return span("chat", SpanKind.CLIENT, attributes={"gen_ai.operation.name": "chat"})
-
-
-def record_reply(current: Span, provider: str, model: str, input_tokens: int, output_tokens: int) -> None:
-    current.update_name(f"chat {model}")
-    current.set_attributes(
-        {
-            "gen_ai.provider.name": provider,
-            "gen_ai.request.model": model,
-            "gen_ai.usage.input_tokens": input_tokens,
-            "gen_ai.usage.output_tokens": output_tokens,
-        }
-    )
-
-
-def _genai_span(operation: str, attribute: str, subject: str) -> AbstractContextManager[Span]:
-    attributes = {"gen_ai.operation.name": operation, f"gen_ai.{attribute}": subject}
-    return span(f"{operation} {subject}", attributes=attributes)
+def current_ids() -> tuple[str, str]:
+    """Of the trace and the span. Both are empty outside a trace."""
+    found = _TRACEPARENT.fullmatch(traceparent())
+    return (found[1], found[2]) if found else ("", "")

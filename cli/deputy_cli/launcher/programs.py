@@ -23,6 +23,8 @@ _CONDA_PACKAGES = {
     "node": "nodejs 24.*",
     "ollama": "ollama >=0.24 cpu*",
 }
+# conda-forge's Prometheus is years old, and has no promtool.
+_DEBIAN_PACKAGES = {"prometheus": "prometheus", "promtool": "prometheus"}
 
 
 class NotPublished(Exception):
@@ -69,6 +71,8 @@ def download_failed(what: str, error: Exception, otherwise: str) -> StartupError
 
 
 async def _install(name: str, prefix: Path) -> None:
+    if name in _DEBIAN_PACKAGES:
+        return await asyncio.to_thread(from_apt, name, prefix)
     try:
         await _from_conda_forge(name, prefix)
     except NotPublished:
@@ -113,7 +117,7 @@ def from_apt(name: str, prefix: Path, source: str = "") -> None:
             Path(work, "source.list").write_text(source)
             private += ["-o", f"Dir::Etc::SourceList={work}/source.list", "-o", "Dir::Etc::SourceParts=-"]
         run("apt-get", *private, "update")
-        run("apt-get", *private, "download", name)
+        run("apt-get", *private, "download", _DEBIAN_PACKAGES.get(name, name))
         run("dpkg", "-x", *Path(work).glob("*.deb"), "unpacked")
         (prefix / "bin").mkdir(parents=True)
         shutil.move(next(Path(work).glob(f"unpacked/usr/*bin/{name}")), prefix / "bin")

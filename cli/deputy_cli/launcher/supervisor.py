@@ -1,6 +1,7 @@
 """Keeps processes running, and leaves none behind."""
 
 import asyncio
+import json
 import subprocess
 import sys
 import time
@@ -29,7 +30,10 @@ class Child:
     @property
     def last_words(self) -> str:
         lines = self.log.read_text(errors="replace").strip().splitlines()
-        return lines[-1][:400].rstrip(".") if lines else "it printed nothing"
+        last = lines[-1] if lines else "it printed nothing"
+        with suppress(ValueError, LookupError, TypeError):  # a service's log is JSON
+            last = json.loads(last)["message"]
+        return last[:400].rstrip(".")
 
 
 class Supervisor:

@@ -1,6 +1,6 @@
 from functools import partial
 
-from deputy.bus import streams
+from deputy.bus import readings, streams
 from deputy.keys import borrowed_keys
 from deputy.messages import audit as messages
 from deputy.messages.memory import TurnEnded
@@ -41,4 +41,5 @@ async def start(service: Service) -> None:
         await streams.declare_ai_events(bus.jetstream, settings.event_hours)
         upkeep.repeat(patient(partial(events.announce, database, bus.jetstream)), events.PAUSE_SECONDS)
     service.cleanup.push_async_callback(upkeep.stop)
+    service.readings.append(partial(readings.ages, bus.jetstream, streams.AUDIT))
     service.checks.append(partial(database.command, "ping"))

@@ -1,10 +1,12 @@
 """Follows one run's events, so that a client sees each word once however many workers the run outlives."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 from deputy.chat import AssistantMessage
 from deputy.messages.runs import Asked, Ended, RunEvent, Said, Words
+from deputy_gateway.metrics import FIRST_WORD, TURN_SECONDS
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,9 @@ Event = Accepted | RunEvent | Restarted
 
 
 class Follower:
-    def __init__(self) -> None:
+    def __init__(self, *, is_timed: bool = False, is_live: bool = False) -> None:
+        self._began = time.monotonic() if is_timed else None
+        self._awaits_first_word = is_live
         self._events: list[Event] = [Accepted()]
         self._arrived = asyncio.Event()
         self._arrived.set()
@@ -37,6 +41,8 @@ class Follower:
             return
         if isinstance(event, Ended):
             self.ended = True
+            if self._began:
+                TURN_SECONDS.labels(event.ending.outcome).observe(time.monotonic() - self._began)
             self._events.append(event)
         elif isinstance(event, Asked):
             self._events += [] if self._knows_question else [event]
@@ -75,7 +81,7 @@ class Follower:
             self._reasoning += words.text
         else:
             self._text += words.text
-        self._events.append(words)
+        self._say(words)
 
     def _complete(self, said: Said) -> None:
         message = said.message
@@ -85,11 +91,17 @@ class Follower:
             if message.reasoning.startswith(self._reasoning) and (
                 rest := message.reasoning[len(self._reasoning) :]
             ):
-                self._events.append(Words(said.step, len(self._reasoning), rest, reasoning=True))
+                self._say(Words(said.step, len(self._reasoning), rest, reasoning=True))
             if rest := message.text[len(self._text) :]:
-                self._events.append(Words(said.step, len(self._text), rest))
+                self._say(Words(said.step, len(self._text), rest))
         self._events.append(said)
         self._step, self._text, self._reasoning = said.step + 1, "", ""
+
+    def _say(self, words: Words) -> None:
+        self._events.append(words)
+        if self._awaits_first_word and self._began:
+            self._awaits_first_word = False
+            FIRST_WORD.observe(time.monotonic() - self._began)
 
     def _restart(self) -> None:
         if self._text or self._reasoning:

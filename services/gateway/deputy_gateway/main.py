@@ -1,7 +1,8 @@
 import asyncio
 from functools import partial
 
-from deputy.bus import streams
+from deputy.bus import readings, streams
+from deputy.faults import Unavailable
 from deputy.leases import Leases
 from deputy.messages.base import Ping
 from deputy.messages.privacy import UserErased
@@ -36,13 +37,14 @@ async def start(service: Service) -> None:
 
     async def require(other: str) -> None:
         if not await bus.ask(Ping(), other, patience=1):
-            raise RuntimeError(f"{other} is not ready")
+            raise Unavailable(f"{other} service")
 
     async def let_go_after_draining() -> None:
         asyncio.get_running_loop().call_later(service.settings.drain_seconds, turns.let_go)
 
     service.before_stop.append(let_go_after_draining)
     service.checks += [partial(require, other) for other in ("orchestrator", "toolrunner", "memory", "audit")]
+    service.readings.append(partial(readings.depths, bus.jetstream))
     checks, upkeep = AccessChecks(bus, callers), Tasks()
     upkeep.repeat(turns.limits.share, SHARE_SECONDS)
     upkeep.repeat(backlog.look, LOOK_SECONDS)

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from deputy import logs
 from deputy.bus import Bus
 from deputy.cache import Cache
 from deputy.faults import Fault, Problem
@@ -33,6 +34,7 @@ from deputy_gateway.backlog import Backlog
 from deputy_gateway.callers import Callers
 from deputy_gateway.following import Event, Follower
 from deputy_gateway.limits import Limits
+from deputy_gateway.metrics import OPEN_STREAMS
 from deputy_gateway.resends import Resends
 from deputy_gateway.slots import Slots
 from deputy_gateway.web import when_client_leaves
@@ -77,6 +79,7 @@ class Turns:
         self._conversations: Cache[GetConversation, Conversation] = Cache(bus.ask, 60)  # for their agents
         self._numbers = itertools.count()
         self._open: dict[int, tuple[Follower, RunRequested, AsyncExitStack]] = {}
+        OPEN_STREAMS.set_function(lambda: len(self._open))
 
     async def offer(self, caller: Caller) -> Offer:
         """A caller changes with their rights and their definitions, so nothing here is stale."""
@@ -112,9 +115,11 @@ class Turns:
         order = self.backlog.admit(order)
         if order.caller.allowances:
             order = await self.limits.admit_turn(order)
+        logs.RUN.set(order.run)
+        follower = Follower(is_timed=not order.only_watches, is_live=live)
         slot = await self._slots.take(request, order)
         listener = Listener(self.inbox, next(self._numbers), live)
-        follower, order = Follower(), replace(order, listener=listener)
+        order = replace(order, listener=listener)
         self._open[listener.id] = follower, order, slot
         try:
             await self._submit(order)

@@ -1,6 +1,6 @@
 from functools import partial
 
-from deputy.bus import streams
+from deputy.bus import readings, streams
 from deputy.faults import StartupError
 from deputy.keys import borrowed_keys
 from deputy.messages import memory as messages
@@ -59,6 +59,7 @@ async def start(service: Service) -> None:
     await bus.listen(UserErased, keys.drop)
     await bus.listen(UserErased, collections.hear_erasure)
     await bus.consume(streams.MEMORY, [messages.TurnEnded], patient(erasure.store))
+    service.readings.append(partial(readings.ages, bus.jetstream, streams.MEMORY))
     service.checks.append(partial(database.command, "ping"))
 
 

@@ -1,7 +1,7 @@
 import math
 from functools import partial
 
-from deputy.bus import streams
+from deputy.bus import readings, streams
 from deputy.leases import Leases
 from deputy.messages.collections import NotesChanged
 from deputy.messages.knowledge import EmbedQuery
@@ -19,7 +19,7 @@ from deputy.providers import ModelSettings
 from deputy.service import Service
 from deputy.settings import ConcurrencySettings, OrchestratorSettings
 from deputy.tasks import Tasks
-from deputy_orchestrator import offers
+from deputy_orchestrator import metrics, offers
 from deputy_orchestrator.endpoints import Endpoints
 from deputy_orchestrator.memory.knowledge import Queries
 from deputy_orchestrator.models import default_backend
@@ -35,6 +35,8 @@ async def start(service: Service) -> None:
     runtime = Runtime(bus, OrchestratorSettings.load(), model, endpoints, leases)
     worker = Worker(runtime, speaker)
 
+    metrics.expect_models(model.model, model.embedding_model)
+    service.readings.append(partial(readings.ages, bus.jetstream, streams.RUNS, streams.EXPRESS))
     upkeep.repeat(speaker.send_when_due, 0)
     service.cleanup.push_async_callback(endpoints.close)
     service.cleanup.push_async_callback(runtime.backends.close)

@@ -3,16 +3,14 @@
 from itertools import takewhile
 
 from msgspec.structs import replace
-from prometheus_client import Counter
 
 from deputy.chat import AssistantMessage, ChatMessage, Stop, SystemMessage
 from deputy.messages.audit import Audited, Log, audited
 from deputy.messages.memory import SealedMessage, StoreTurn, TurnEnded
 from deputy.messages.runs import OWN, Ended, Ending, Trace
 from deputy_orchestrator.journal import Finish
+from deputy_orchestrator.metrics import count_turn
 from deputy_orchestrator.run import CANCELLED, Run
-
-TURNS = Counter("deputy_turns", "Turns finished", ["workflow", "outcome"])
 
 
 async def answer_early(run: Run, ending: Ending) -> None:
@@ -36,7 +34,7 @@ async def finish(run: Run, ending: Ending, *, is_early: bool = False) -> Finish:
         ending = replace(ending, problem=replace(problem, message=message))
     ending = replace(ending, usage=journal.usage, wrote=wrote, version=run.version, secrets_in=run.secrets_in)
     if not journal.answer:
-        TURNS.labels(run.workflow, _outcome(ending)).inc()
+        count_turn(run.workflow, ending.outcome)
     await journal.save(finished := Finish(ending, journal.spent, is_early))
     return finished
 
@@ -82,7 +80,7 @@ def _event(run: Run, finished: Finish, position: int, action: str) -> Audited:
         f"{order.run}.{position}",
         order.caller,
         run.content_key,
-        {"outcome": _outcome(ending), "error": ending.problem} | run.about,
+        {"outcome": ending.outcome, "error": ending.problem} | run.about,
         log=Log.TURNS,
         action=action,
         resource=run.workflow,
@@ -98,14 +96,8 @@ def _event(run: Run, finished: Finish, position: int, action: str) -> Audited:
 
 def _trace(run: Run, finished: Finish) -> bytes:
     ending, nodes = finished.ending, sorted(run.trace, key=lambda node: (node.start, node.path))
-    outcome = "answered" if finished.is_early else _outcome(ending)
+    outcome = "answered" if finished.is_early else ending.outcome
     asked = run.asked.messages[-1].text[:200] if run.asked.messages else ""
     return run.content_key.seal(
         Trace(run.workflow, outcome, ending.problem, run.began, ending.usage, nodes, asked)
     )
-
-
-def _outcome(ending: Ending) -> str:
-    if ending.problem:
-        return "cancelled" if ending.problem.status == 499 else "failed"
-    return "held" if ending.plan else ending.stop

@@ -8,9 +8,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
-from prometheus_client import Counter, Histogram
 
-from deputy import telemetry
+from deputy import genai
 from deputy.bus import Bus
 from deputy.chat import AssistantMessage, ToolCall, ToolResult, Usage
 from deputy.faults import Fault, Problem
@@ -33,22 +32,16 @@ from deputy.workflows.scope import Floor
 from deputy_orchestrator import notices
 from deputy_orchestrator.history import with_secrets_hidden
 from deputy_orchestrator.journal import Journal, Shown, Step
+from deputy_orchestrator.metrics import record_call
 from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.speaker import Speaker
 
 T = TypeVar("T")
-MODEL_SECONDS = Histogram(
-    "deputy_model_call_seconds",
-    "Model calls",
-    ["model", "outcome"],
-    buckets=(0.1, 0.5, 1, 2, 5, 10, 30, 60, 120),
-)
 CANCELLED = Problem(499, "ERR_CANCELLED", "The answer was stopped before it was complete.")
-TOKENS = Counter("deputy_model_tokens", "Tokens used", ["model", "direction"])
 
 
 @dataclass
-class TurnOver(Exception):
+class TurnOver(genai.Interruption):
     """No further node runs: the turn is now someone else's."""
 
     ending: Ending
@@ -159,22 +152,23 @@ class Run:
             self.tell(Words(len(self.journal.steps), offset, text, reasoning), urgent=not offset)
 
         draft, started, outcome = Draft(on_words), time.monotonic(), "failed"
-        with telemetry.model_span() as span:
+        with genai.chat_span(self.order.conversation) as span:
             try:
                 await self.unless_stopped(lambda: write(draft))
                 reply = draft.finished(call_prefix)
                 if floor:
                     await floor.wait()
                 outcome = "ok"
+                genai.record_reply(span, reply.model, reply.stop)
+            except BaseException as error:
+                if self.stopped == CANCELLED or isinstance(error, asyncio.CancelledError):
+                    outcome = "cancelled"
+                raise
             finally:
-                MODEL_SECONDS.labels(draft.model, outcome).observe(time.monotonic() - started)
                 spent = draft.spent() if draft.accepted else Usage()
-                telemetry.record_reply(span, draft.provider, draft.model, spent.input, spent.output)
-                if draft.accepted:
-                    TOKENS.labels(draft.model, "input").inc(spent.input)
-                    TOKENS.labels(draft.model, "output").inc(spent.output)
-                    if outcome != "ok":
-                        self.journal.charge(draft.provider, draft.model, spent)
+                record_call(span, "chat", draft.provider, draft.model, spent, outcome, started)
+                if draft.accepted and outcome != "ok":
+                    self.journal.charge(draft.provider, draft.model, spent)
         if floor:
             self.draft = None
         return reply

@@ -8,13 +8,13 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from deputy import telemetry
+from deputy import genai
 from deputy.agents.personas import Agent
 from deputy.bus import Bus, Conflict
 from deputy.chat import ChatMessage
 from deputy.faults import INTERNAL, Fault, Json, Unavailable
 from deputy.messages.memory import BeginTurn
-from deputy.messages.runs import Ending, IsRunning, Listener
+from deputy.messages.runs import OWN, Ending, IsRunning, Listener
 from deputy.messages.toolrunner import ResumePlan
 from deputy.workflows.config import Profile
 from deputy.workflows.discussion.thread import Thread
@@ -42,16 +42,14 @@ async def play(run: Run, runtime: Runtime) -> Ending:
     late = over_budget(f"{seconds:g} seconds", "DEPUTY_RUN_SECONDS")
     timer = asyncio.get_running_loop().call_later(seconds, run.cancel, late)
     try:
-        with telemetry.agent_span(run.order.workflow):
-            if run.order.conversation is not None and not run.journal.answer:
-                await _take_turn(run, run.order.conversation, await _history_limit(run, runtime))
-            try:
-                if run.request.resumes:
-                    await _resume(run)
-                run.show_steps()
-                return await _play(run, runtime)
-            except TurnOver as over:
-                return over.ending
+        if run.order.conversation is not None and not run.journal.answer:
+            await _take_turn(run, run.order.conversation, await _history_limit(run, runtime))
+        if run.request.resumes:
+            await _resume(run)
+        run.show_steps()
+        return await _play(run, runtime)
+    except TurnOver as over:
+        return over.ending
     except Conflict:
         raise
     except Fault as fault:
@@ -110,7 +108,9 @@ async def _play(run: Run, runtime: Runtime) -> Ending:
         context.tools, context.tool_choice = options.get("tools", ()), options.get("tool_choice")
     if request.discussion:
         context.thread = Thread(host.memory, request.discussion, context.conversation, run.began)
-    await play_model(host, run.workflow, library, Frame(context, floor=Floor(speaks=True)))
+    is_agent = is_built_in and not run.workflow.startswith(OWN)
+    with genai.turn_span(run.workflow, run.order.conversation, is_agent=is_agent):
+        await play_model(host, run.workflow, library, Frame(context, floor=Floor(speaks=True)))
     return host.ending
 
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
+from deputy import logs
 from deputy.bus import Conflict
 from deputy.bus.consumers import Later
 from deputy.faults import ERASED, Fault, Problem
@@ -20,7 +21,7 @@ from deputy.messages.runs import (
     RunRequested,
     StopRun,
 )
-from deputy_orchestrator import reporting, turn
+from deputy_orchestrator import metrics, reporting, turn
 from deputy_orchestrator.journal import Journal
 from deputy_orchestrator.run import Run
 from deputy_orchestrator.runtime import Runtime
@@ -43,6 +44,8 @@ class Worker:
         self._keys = borrowed_keys(runtime.bus)
         self._running: dict[str, Run] = {}
         self._heard: dict[Notice, float] = {}  # any may come while the run is still queued
+        metrics.RUNNING.set_function(lambda: len(self._running))
+        metrics.MAX_RUNS.set(runtime.settings.max_runs)
 
     async def is_running(self, question: IsRunning) -> bool:
         if (run := self._running.get(question.run)) and question.listener:
@@ -61,6 +64,7 @@ class Worker:
         self.hear(notice)
 
     async def handle(self, order: RunRequested, delivery: int) -> None:
+        logs.RUN.set(order.run)
         try:
             await self._take(order, delivery)
         except Fault as fault:

@@ -1,13 +1,14 @@
 """Executes calls as their caller: reads at once, writes through the ledger, all on the record."""
 
 import asyncio
+import time
 from functools import partial
 from itertools import groupby
 
 import msgspec
 from msgspec.structs import replace
-from prometheus_client import Counter
 
+from deputy import genai, logs
 from deputy.cache import Cache
 from deputy.chat import ToolResult
 from deputy.faults import ERASED, Fault, Json, Problem, Unavailable
@@ -16,7 +17,6 @@ from deputy.messages.sandbox import FAILED, may_have_begun
 from deputy.messages.toolrunner import Origin, Perform, Performed, Ran, RunCalls, RunStep
 from deputy.sealing import Key, new_key
 from deputy.tasks import Ongoing
-from deputy.telemetry import tool_span
 from deputy_toolrunner.agents.toolbox import pinned_toolbox, toolbox_of
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.definitions.rows import settle_definitions
@@ -27,16 +27,16 @@ from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.identity.limits import allowances_of
 from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, LedgerMismatch, Outcome, Transaction
+from deputy_toolrunner.metrics import count, time_call
 from deputy_toolrunner.operation import Context
 from deputy_toolrunner.rights import rights_of
 
 MAX_RESULT_BYTES = 200_000
 FOLLOW_SECONDS = 1  # how long a question waits for outside work: less than its asker waits for an answer
 RESEND_SECONDS = 120  # how long a new secret is kept in case its reply was lost
-CALLS = Counter("deputy_operations", "Operations executed", ["operation", "by", "status"])
 
 
-class Held(Exception):
+class Held(genai.Interruption):
     """Aborts the transaction of a call that a human must confirm."""
 
 
@@ -87,6 +87,7 @@ class Executor:
     async def run_calls(self, request: RunCalls) -> Ran:
         """Neighbouring reads run together. Writes and outside calls run one by one, in order."""
         origin = request.origin
+        logs.RUN.set(origin.run)
         toolbox = await pinned_toolbox(self._ledger, origin)
         calls = [Call.by_model(call, origin, toolbox) for call in request.calls]
         for call in calls:
@@ -113,10 +114,10 @@ class Executor:
 
     async def run_step(self, request: RunStep) -> bytes:
         origin = request.origin
+        logs.RUN.set(origin.run)
         call = Call(request.id, request.operation, request.arguments, origin.ip, origin, is_step=True)
         caller = await self.in_run(origin)
-        with tool_span(call.name if call.operation else "unknown"):
-            outcome = await self._execute(call, caller)
+        outcome = await self._traced(call, caller)
         if outcome.problem:
             raise Fault.of(outcome.problem)
         return outcome.data
@@ -140,12 +141,18 @@ class Executor:
         return result
 
     async def _run_tool(self, call: Call, caller: Caller) -> ToolResult:
-        with tool_span(call.name if call.operation else "unknown"):
-            return _result_of(call, await self._execute(call, caller))
+        return _result_of(call, await self._traced(call, caller))
+
+    async def _traced(self, call: Call, caller: Caller) -> Outcome:
+        with genai.tool_span(call.name if call.operation else "unknown", call.id) as span:
+            outcome = await self._execute(call, caller)
+            if outcome.problem:
+                genai.record_failure(span, outcome.problem.code)
+            return outcome
 
     async def _execute(self, call: Call, caller: Caller) -> Outcome:
         """A person gets the result's secrets. A model never does."""
-        ledger = self._ledger
+        ledger, started = self._ledger, time.monotonic()
         context = Context(call.id, caller, Directory(ledger.database, caller.environment), ledger, call.ip)
         try:
             if call.writes:
@@ -160,6 +167,7 @@ class Executor:
             outcome = Outcome(problem=fault.problem)
             await self._log(call, context.caller, outcome)
         count(call, outcome)
+        time_call(call, started)
         return outcome
 
     async def _write(self, transaction: Transaction, call: Call, caller: Caller) -> Outcome:
@@ -248,10 +256,3 @@ async def stored_secrets(transaction: Transaction, call: str, caller: Caller, *,
     if not keep:
         await transaction.blobs.delete(f"secrets.{call}")
     return (await transaction.ledger.keys.get(caller.scope)).open(sealed, bytes)
-
-
-def count(call: Call, outcome: Outcome) -> None:
-    name, by = call.name if call.operation else "unknown", "model" if call.origin else "person"
-    CALLS.labels(
-        name, "workflow" if call.is_step else by, outcome.problem.status if outcome.problem else 200
-    ).inc()

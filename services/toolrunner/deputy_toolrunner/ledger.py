@@ -47,6 +47,7 @@ class Transaction:
     session: Session | None  # none for a look from outside any transaction
     version: int = 0
     letters: list[Json] = field(default_factory=list)
+    counts: list[Callable[[], None]] = field(default_factory=list)  # made only if it commits
 
     @property
     def blobs(self) -> Blobs:
@@ -101,7 +102,7 @@ class Ledger:
 
         began = None
 
-        async def attempt(session: Session) -> tuple[T, int, list[Json]]:
+        async def attempt(session: Session) -> tuple[T, Transaction]:
             nonlocal began
             raised = await self.database.environments.find_one_and_update(
                 living(environment), {"$inc": {"version": 1}}, return_document=True, session=session
@@ -117,13 +118,15 @@ class Ledger:
             result = await work(transaction)
             if transaction.letters:
                 await self.database.outbox.insert_many(transaction.letters, session=session)
-            return result, raised["version"], transaction.letters
+            return result, transaction
 
         async with self._turns[environment]:
-            result, version, letters = await mongo.transaction(self.database, attempt)
-        self._saw(environment, version)
-        await self.bus.tell(Versions({environment: version}))
-        await outbox.send(self.database, self.bus, letters)
+            result, done = await mongo.transaction(self.database, attempt)
+        for count in done.counts:
+            count()
+        self._saw(environment, done.version)
+        await self.bus.tell(Versions({environment: done.version}))
+        await outbox.send(self.database, self.bus, done.letters)
         return result
 
     async def version(self, environment: str) -> int:

@@ -12,7 +12,7 @@ from deputy.service import Service
 from deputy.settings import ToolrunnerSettings
 from deputy.tasks import Tasks
 from deputy.workflows.snapshot import Snapshot
-from deputy_toolrunner import outbox
+from deputy_toolrunner import metrics, outbox
 from deputy_toolrunner.agents import ambient, kits
 from deputy_toolrunner.catalog import build_catalog
 from deputy_toolrunner.definitions import store
@@ -106,4 +106,5 @@ async def start(service: Service) -> None:
     if settings.approval_webhook_url:
         upkeep.repeat(patient(partial(announce_waiting, ledger)), 0.5)
     service.cleanup.push_async_callback(upkeep.stop)
+    service.readings.append(partial(metrics.waiting_plans, database))
     service.checks.append(partial(database.command, "ping"))

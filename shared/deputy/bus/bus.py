@@ -63,7 +63,7 @@ class Bus:
         """One that `stores` nothing needs no rights to JetStream, and handles only small messages."""
 
         async def report(error: Exception) -> None:
-            log.info("NATS: %r", error)
+            log.info("NATS: %s", error)
 
         async def reconnected() -> None:
             for hook in bus.on_reconnect:
@@ -211,7 +211,7 @@ class Bus:
                 with span(kind.subject, SpanKind.SERVER, envelope.trace):
                     value = await handle(question)
             except (Unavailable, TooNew) as error:
-                log.warning("Left %s to be asked again: %r", kind.subject, error)
+                log.warning("Left %s to be asked again: %s", kind.subject, error)
                 return
             except Fault as fault:
                 problem = fault.problem
@@ -234,7 +234,7 @@ class Bus:
         try:
             await self._connection.publish(_subject(message, address), await self._wire.pack(message))
         except NatsError as error:
-            log.warning("Dropped %s: %r", message.subject, error)
+            log.warning("Dropped %s: %s", message.subject, error)
 
     async def listen(self, kind: type[M], hear: Callable[[M], None], address: str = "") -> None:
         async def receive(notice: Msg) -> None:

@@ -24,7 +24,7 @@ from deputy.bus.wire import Envelope, TooNew, Unreadable, Wire
 from deputy.faults import Unavailable
 from deputy.messages.base import Message
 from deputy.tasks import Tasks
-from deputy.telemetry import span
+from deputy.telemetry import continue_trace, span
 
 M = TypeVar("M", bound=Message)
 log = logging.getLogger(__name__)
@@ -71,7 +71,9 @@ class Consumer(Generic[M]):
         self._held: dict[str, Msg] = {}
         self._upkeep = Tasks()
         self._upkeep.repeat(self._heartbeat, ACK_SECONDS / 4)
-        self._done = DELIVERIES.labels(queue.name, "done")
+        self._done, self._retried, self._dead = (
+            DELIVERIES.labels(queue.name, outcome) for outcome in ("done", "retried", "dead")
+        )
 
     async def stop(self, grace: float) -> None:
         await self._upkeep.stop()
@@ -100,19 +102,19 @@ class Consumer(Generic[M]):
         try:
             await self._retry_or_bury(delivery, error, shred)
         except (NatsError, TimeoutError) as outage:
-            log.warning("Left %s to be delivered again: %r", delivery.subject, outage)
+            log.warning("Left %s to be delivered again: %s", delivery.subject, outage)
 
     async def _retry_or_bury(self, delivery: Msg, error: Exception, shred: bool) -> None:
         if isinstance(error, Later):
-            DELIVERIES.labels(self._queue.name, "retried").inc()
+            self._retried.inc()
             await delivery.nak(error.seconds)
             return
         attempt = delivery.metadata.num_delivered
         # An outage or an upgrade is not the message's fault, however long it lasts.
         blameless = isinstance(error, Unavailable | TooNew | NatsError)
         if blameless or (attempt < MAX_ATTEMPTS and not isinstance(error, Unreadable)):
-            log.warning("Will retry %s: %r", delivery.subject, error)
-            DELIVERIES.labels(self._queue.name, "retried").inc()
+            log.warning("Will retry %s: %s", delivery.subject, error)
+            self._retried.inc()
             await delivery.nak(min(FIRST_DELAY * 2 ** min(attempt - 1, 10), MAX_DELAY))
             return
         log.error("Moved %s to dead letters", delivery.subject, exc_info=error)
@@ -121,7 +123,7 @@ class Consumer(Generic[M]):
         await self._connection.jetstream().publish(subject, b"" if shred else delivery.data, headers=headers)
         if shred:
             await self._shred(delivery)
-        DELIVERIES.labels(self._queue.name, "dead").inc()
+        self._dead.inc()
         await delivery.ack()
 
     async def _shred(self, delivery: Msg) -> None:
@@ -221,6 +223,7 @@ class Batcher(Consumer[M]):
         await super().stop(grace)
 
     async def _receive(self, deliveries: list[Msg]) -> None:
+        continue_trace("")  # not the last batch's
         batch = [(delivery, *read) for delivery in deliveries if (read := await self._read(delivery))]
         if batch:
             await self._work(batch)

@@ -28,11 +28,13 @@ RUNS = Queue("RUNS", "orchestrator", "runs.>")
 EXPRESS = Queue("EXPRESS", "orchestrator", "express.>")
 AUDIT = Queue("EVENTS", "audit", "events.>")
 MEMORY = Queue("EVENTS", "memory", "events.turn.>")
+QUEUES = (RUNS, EXPRESS, AUDIT, MEMORY)
 JOURNAL = "JOURNAL"
 DEAD = "DEAD"
+AI_EVENTS = "AI_EVENTS"
 AI_EVENTS_SUBJECT = "audit.ai"
 
-_STREAMS = [
+STREAMS = [
     StreamConfig("RUNS", subjects=["runs.>"], retention=RetentionPolicy.WORK_QUEUE),
     StreamConfig("EXPRESS", subjects=["express.>"], retention=RetentionPolicy.WORK_QUEUE),
     StreamConfig("EVENTS", subjects=["events.>"], retention=RetentionPolicy.INTEREST),
@@ -44,10 +46,10 @@ _STREAMS = [
 
 async def declare(jetstream: JetStreamContext) -> None:
     declarer = Declarer(jetstream)
-    for stream in _STREAMS:
+    for stream in STREAMS:
         await declarer.stream(stream)
     # Before anything is published: an interest stream drops what no consumer is waiting for.
-    for queue in (RUNS, EXPRESS, AUDIT, MEMORY):
+    for queue in QUEUES:
         config = ConsumerConfig(
             durable_name=queue.name,
             filter_subject=queue.subject,
@@ -63,5 +65,5 @@ async def declare(jetstream: JetStreamContext) -> None:
 
 async def declare_ai_events(jetstream: JetStreamContext, hours: int) -> None:
     """The one stream that is for other programs to read."""
-    stream = StreamConfig("AI_EVENTS", subjects=[f"{AI_EVENTS_SUBJECT}.>"], max_age=hours * HOUR)
+    stream = StreamConfig(AI_EVENTS, subjects=[f"{AI_EVENTS_SUBJECT}.>"], max_age=hours * HOUR)
     await Declarer(jetstream).stream(stream)

@@ -91,6 +91,12 @@ class Ending(Struct, frozen=True, omit_defaults=True):
     wrote: bool = False
     version: int = 0
 
+    @property
+    def outcome(self) -> str:
+        if self.problem:
+            return "cancelled" if self.problem.status == 499 else "failed"
+        return "held" if self.plan else self.stop
+
 
 class Ended(Struct, frozen=True, array_like=True, tag=3):
     ending: Ending

@@ -3,8 +3,10 @@
 import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import get_args
 
 from msgspec import Raw
+from prometheus_client import Counter
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -22,6 +24,8 @@ from deputy_gateway.wolf.envelope import envelope
 LOG_SECONDS = 0.1
 MAX_UNLOGGED = 100_000
 ENTRIES_A_MESSAGE = 1000
+_CHECKS = Counter("deputy_access_checks", "Access checks decided", ["result"])
+_RESULTS = {result: _CHECKS.labels(result) for result in get_args(Verdict)}
 _LIMITS = {"action": 100, "resName": MAX_PATH, "clientIP": 100}
 _REASONS: dict[Verdict, tuple[str, str]] = {
     "lacks_permission": (
@@ -62,6 +66,7 @@ class AccessChecks:
             raise Unavailable("audit log")
         rule = rules.choose(action, path, Circumstances.of(arguments.get("query"), action, path))
         outcome = verdict(rule, principal.permissions)
+        _RESULTS[outcome].inc()
         status = 200 if outcome == "allowed" else 403
         unlogged.append(
             Entry(

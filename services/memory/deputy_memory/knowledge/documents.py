@@ -9,6 +9,7 @@ from cachetools import TTLCache
 
 from deputy.bus import Bus
 from deputy.faults import Fault
+from deputy.genai import retrieval_span
 from deputy.messages import knowledge as asked
 from deputy.messages.collections import Collection, Forget, Hit, Item, Search, Write
 from deputy.messages.knowledge import Document, Found, Labels, Passage
@@ -86,7 +87,8 @@ class Documents:
             holds=request.holds,
             weights=_WEIGHTS,
         )
-        hits, topics = await self._collections.search(search), {*request.topics}
+        with retrieval_span():
+            hits, topics = await self._collections.search(search), {*request.topics}
         for collection in collections:
             await self._nudge(collection, request.model)
         best = sorted((_found(hit, indexes[hit.collection], topics) for hit in hits), key=lambda f: -f.score)

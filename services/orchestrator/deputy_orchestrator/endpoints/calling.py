@@ -1,6 +1,7 @@
 """Takes a call to its model: through the slots, again after a passing failure, and on to a backup."""
 
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,8 @@ from typing import TypeVar
 
 import msgspec
 
-from deputy.chat import ChatMessage, SystemMessage
+from deputy import genai
+from deputy.chat import ChatMessage, SystemMessage, Usage
 from deputy.faults import Fault, Json, Problem, Unavailable
 from deputy.leases import Leases
 from deputy.messages.runs import Embedded
@@ -21,6 +23,7 @@ from deputy_orchestrator.endpoints.answering import answer
 from deputy_orchestrator.endpoints.assembly import chat_turns
 from deputy_orchestrator.endpoints.demands import Demand, Shape
 from deputy_orchestrator.endpoints.target import Target, target_of
+from deputy_orchestrator.metrics import record_call
 from deputy_orchestrator.models.base import Backend, Draft, Prompt
 from deputy_orchestrator.models.http import is_private, new_pool
 from deputy_orchestrator.models.model import persist
@@ -64,7 +67,18 @@ class Endpoints:
         """Never from a backup: another model's vectors cannot be compared with this one's."""
         target = target_of(shelf, name, self._pool)
         work = partial(target.embed, texts, dimensions)
-        return await persist(partial(self._in_slot, target.slot, target.endpoint.concurrency, work))
+        started, usage, outcome = time.monotonic(), Usage(), "cancelled"
+        with genai.embeddings_span() as span:
+            try:
+                done = await persist(partial(self._in_slot, target.slot, target.endpoint.concurrency, work))
+                usage, outcome = Usage(done.tokens), "ok"
+                return done
+            except Exception:
+                outcome = "failed"
+                raise
+            finally:
+                provider = target.endpoint.apiTypeConfigFileName
+                record_call(span, "embeddings", provider, target.model or name, usage, outcome, started)
 
     async def close(self) -> None:
         await self._pool.close()

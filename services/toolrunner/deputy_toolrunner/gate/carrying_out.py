@@ -7,13 +7,14 @@ import time
 from functools import partial
 
 from deputy.faults import Fault, Problem, Unavailable
+from deputy.genai import tool_span
 from deputy.messages.sandbox import may_have_begun
 from deputy.tasks import Ongoing
-from deputy.telemetry import tool_span
 from deputy_toolrunner.call import Call
-from deputy_toolrunner.executor import context_in, count, failure_in
+from deputy_toolrunner.executor import context_in, failure_in
 from deputy_toolrunner.gate.plan import StoredPlan, find_plan
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
+from deputy_toolrunner.metrics import count, time_call
 
 ABANDONED_SECONDS = 30
 NOT_REACHED = Problem(
@@ -48,8 +49,9 @@ async def _make_calls(reader: Transaction, id: str) -> None:
         return
     for call in await plan.calls(reader):
         if not await reader.recall(call.row, call.asked):
+            started = time.monotonic()
             try:
-                with tool_span(call.name):
+                with tool_span(call.name, call.id):
                     result = await call.invoke(
                         await context_in(reader, call, plan.content.requester.credential)
                     )
@@ -58,6 +60,7 @@ async def _make_calls(reader: Transaction, id: str) -> None:
                 raise
             except Fault as fault:
                 outcome = Outcome(problem=fault.problem)
+            time_call(call, started)
             await reader.ledger.transact(plan.env, partial(_note, id, call, outcome))
 
 
@@ -67,7 +70,7 @@ async def _note(id: str, call: Call, outcome: Outcome, transaction: Transaction)
     ):
         return None
     await plan.answer(transaction, call, outcome)
-    count(call, outcome)
+    transaction.counts.append(partial(count, call, outcome))
     later = (await plan.calls(transaction))[len(plan.content.results) + 1 :]
     plan.content.results += [] if outcome.problem else [outcome.data]
     if problem := outcome.problem or failure_in(outcome.data):

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from deputy import logs
 from deputy.codes import Decision, new_code
 from deputy.faults import Fault, Json, Problem
 from deputy.identity import Caller
@@ -13,13 +14,14 @@ from deputy.messages.memory import GetTitles
 from deputy.messages.runs import Request, RunRequested
 from deputy.messages.toolrunner import Resumed, ResumePlan
 from deputy_toolrunner import outbox
-from deputy_toolrunner.executor import FOLLOW_SECONDS, count, record
+from deputy_toolrunner.executor import FOLLOW_SECONDS, record
 from deputy_toolrunner.gate.approvers import require_say
 from deputy_toolrunner.gate.carrying_out import carry_out
 from deputy_toolrunner.gate.holding import CallFailed, Previewed, apply_all
 from deputy_toolrunner.gate.plan import KEEP_SECONDS, StoredPlan, find_plan, no_such_plan
 from deputy_toolrunner.gate.preview import Preview
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
+from deputy_toolrunner.metrics import count
 
 Step = Callable[[Transaction, StoredPlan], Awaitable[None]]
 _ORPHANED = Problem(409, "ERR_PLAN_ORPHANED", "The conversation that asked for this has been deleted.")
@@ -108,7 +110,7 @@ class Decider:
             raise Previewed(preview)
         for call, (result, changes) in zip(calls, applied, strict=False):
             await record(transaction, call, requester, result, changes, KEEP_SECONDS, plan.id)
-            count(call, Outcome())
+            transaction.counts.append(partial(count, call, Outcome()))
         plan.content.results = [result.hidden for result, _ in applied]
         plan.has_secrets = any(result.revealed != result.hidden for result, _ in applied)
         plan.status, plan.has_begun = "approved" if len(applied) < len(calls) else "executed", bool(applied)
@@ -120,7 +122,7 @@ class Decider:
             problem = failure.problem if call.id == failure.call.id else _NONE_RAN
             call.app = failure.call.app if call.id == failure.call.id else None
             await plan.answer(transaction, call, Outcome(problem=problem))
-        count(failure.call, Outcome(problem=failure.problem))
+        transaction.counts.append(partial(count, failure.call, Outcome(problem=failure.problem)))
         await self._close(transaction, plan, "APPROVE", failure.problem.status)
 
     async def _ask_again(self, preview: Preview, transaction: Transaction, plan: StoredPlan) -> None:
@@ -157,6 +159,7 @@ async def _answer_all(transaction: Transaction, plan: StoredPlan, problem: Probl
 
 async def resume(ledger: Ledger, request: ResumePlan, caller: Caller) -> Resumed:
     origin = request.origin
+    logs.RUN.set(origin.run)
     decider = Decider(ledger, caller, origin.run, origin.ip, goes_on=True)
     reader = Transaction(ledger, caller.environment, None)
     if isinstance(decision := request.plan, Decision):

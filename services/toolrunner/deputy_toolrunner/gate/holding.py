@@ -1,9 +1,11 @@
 """Turns the held calls of one reply into a plan."""
 
 import time
+from functools import partial
 
 from msgspec.structs import replace
 
+from deputy import logs
 from deputy.chat import ToolCall
 from deputy.codes import new_code
 from deputy.faults import Fault, Problem, Unavailable
@@ -13,11 +15,12 @@ from deputy.redaction import redact_json
 from deputy_toolrunner.agents.toolbox import pinned_toolbox
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.directory import Change
-from deputy_toolrunner.executor import apply, context_in, count
+from deputy_toolrunner.executor import apply, context_in
 from deputy_toolrunner.gate.approvers import may_approve_own
 from deputy_toolrunner.gate.plan import Content, StoredPlan, find_plan
 from deputy_toolrunner.gate.preview import Preview, literal, outside_line, preview_of
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
+from deputy_toolrunner.metrics import PLANS_HELD, count
 
 _APART = Problem(
     409,
@@ -68,12 +71,13 @@ async def refuse(transaction: Transaction, failure: CallFailed, caller: Caller, 
     call, outcome = failure.call, Outcome(problem=failure.problem, held_in=held_in)
     await transaction.settle(call.row, call.asked, caller.user, outcome)
     transaction.audit(call.event(caller, await transaction.ledger.keys.get(caller.scope), outcome))
-    count(call, outcome)
+    transaction.counts.append(partial(count, call, outcome))
 
 
 async def hold(ledger: Ledger, request: HoldCalls, caller: Caller) -> Plan | None:
     """Nobody is asked about a call that would fail. It is settled with its error instead."""
     origin, plan_id = request.origin, f"pa_{request.calls[0].id.removeprefix('call_')}"
+    logs.RUN.set(origin.run)
     toolbox = await pinned_toolbox(ledger, origin)
     calls = [call for given in request.calls if (call := Call.by_model(given, origin, toolbox)).has_effect]
     calls.sort(key=lambda call: call.goes_outside)  # the writes share one transaction, which comes first
@@ -110,6 +114,7 @@ async def hold(ledger: Ledger, request: HoldCalls, caller: Caller) -> Plan | Non
         await plan.save(transaction, "HOLD", 202, origin.ip)
         await transaction.blobs.put(f"calls.{plan_id}", (await ledger.keys.get(caller.scope)).seal(kept))
         await transaction.blobs.put(f"checkpoint.{plan_id}", request.checkpoint)
+        transaction.counts.append(PLANS_HELD.inc)
         return plan.notice
 
     return await ledger.transact(caller.environment, store)

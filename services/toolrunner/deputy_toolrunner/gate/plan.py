@@ -2,10 +2,10 @@
 
 import time
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 from msgspec import Struct
-from prometheus_client import Counter
 
 from deputy.chat import ToolCall
 from deputy.faults import Fault, Json, Problem
@@ -17,9 +17,9 @@ from deputy_toolrunner.agents.toolbox import pinned_toolbox
 from deputy_toolrunner.call import Call
 from deputy_toolrunner.gate.preview import Preview
 from deputy_toolrunner.ledger import Outcome, Transaction
+from deputy_toolrunner.metrics import count_ending
 
 KEEP_SECONDS = 24 * 3600  # how long a decided plan's checkpoint and new passwords wait to be collected
-ENDINGS = Counter("deputy_plans_decided", "Plans decided", ["status"])
 _DECISIONS = {"pending": None, "rejected": "rejected", "expired": "expired"}
 
 
@@ -127,7 +127,8 @@ class StoredPlan(Struct, kw_only=True):
     async def end(self, transaction: Transaction) -> None:
         await transaction.blobs.delete(f"calls.{self.id}")
         await transaction.blobs.expire(f"checkpoint.{self.id}", KEEP_SECONDS)
-        ENDINGS.labels(self.status).inc()
+        waited = (self.decided_at or time.time()) - self.proposed_at
+        transaction.counts.append(partial(count_ending, self.status, waited))
 
     @property
     def is_overdue(self) -> bool:

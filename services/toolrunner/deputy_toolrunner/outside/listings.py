@@ -39,7 +39,7 @@ class Listing:
             self.methods = (await fetch())["methods"]
         except Fault as fault:
             self.methods = None
-            log.warning("The MCP server %r offers no tools for now: %s", self._server, fault)
+            log.warning("The MCP server %r offers no tools for now: %s", self._server, fault.problem.message)
         finally:
             self._due = time.monotonic() + (RETRY_SECONDS if self.methods is None else FRESH_SECONDS)
 
