@@ -186,6 +186,27 @@ def _parser() -> argparse.ArgumentParser:
         on_host.add_argument(
             "--data", type=Path, default=DEFAULT_DATA, metavar="DIR", help="default: ./%(default)s"
         )
+
+    backup = command(commands, "backup", "backup.taking:backup", "Write all data and keys to one file.")
+    restore = command(commands, "restore", "backup.restoring:restore", "Fill an empty Deputy from a backup.")
+    for takes_file, summary in ((backup, "let anyone open it"), (restore, "trust a backup that has none")):
+        takes_file.add_argument("file", type=Path, metavar="FILE")
+        takes_file.add_argument("--no-passphrase", action="store_true", help=summary)
+    restore.add_argument("--save-master-key", type=Path, metavar="FILE", help="write the backup's key here")
+
+    letters = commands.add_parser("dead-letters", help="List, replay and drop messages that kept failing.")
+    actions = letters.add_subparsers(required=True, metavar="ACTION")
+    show = command(actions, "list", "dead_letters:show", "List them, without their content.")
+    replay = command(actions, "replay", "dead_letters:replay", "Put them back in their queues.")
+    drop = command(actions, "drop", "dead_letters:drop", "Delete them for good.")
+    for takes_ids in (replay, drop):
+        takes_ids.add_argument("ids", type=int, nargs="*", metavar="ID")
+        takes_ids.add_argument("--all", dest="every", action="store_true")
+    replay.add_argument("--force", action="store_true", help="also runs whose journals have expired")
+    for on_servers in (backup, restore, show, replay, drop):
+        on_servers.add_argument(
+            "--data", type=Path, metavar="DIR", help=f"default: DEPUTY_NATS_URL's, or else ./{DEFAULT_DATA}"
+        )
     return parser
 
 

@@ -39,6 +39,12 @@ class Unavailable(Fault):
         super().__init__(503, "ERR_UNAVAILABLE", f"Deputy cannot reach its {part}. Try again shortly.")
 
 
+class Full(Unavailable):
+    def __init__(self) -> None:
+        message = "Deputy's message bus has no room left. Try again later."
+        Fault.__init__(self, 503, "ERR_STORAGE_FULL", message, retry_after=30)
+
+
 class StartupError(Exception):
     """Something the operator must put right. Its text is one sentence, shown with no traceback."""
 

@@ -27,7 +27,9 @@ Migration = Callable[[Database], Awaitable[None]]
 
 PART_BYTES = 4 << 20
 _DUPLICATE_KEY = 11000
-_REFUSED = (13, 18)  # Unauthorized, AuthenticationFailed
+REFUSED = (13, 18)  # Unauthorized, AuthenticationFailed
+RESTORING = {"_id": "restoring"}  # in `schema`, until a restore is whole
+UNFINISHED_RESTORE = "A restore of this data has not finished; run `deputy restore` again."
 
 
 async def open_database(service: str, migrations: Sequence[Migration]) -> Database:
@@ -44,7 +46,7 @@ async def open_database(service: str, migrations: Sequence[Migration]) -> Databa
     except ConnectionFailure:
         raise StartupError("MongoDB does not answer at DEPUTY_MONGO_URL.") from None
     except OperationFailure as failure:
-        if failure.code not in _REFUSED:
+        if failure.code not in REFUSED:
             raise
         raise StartupError(f"The credentials in DEPUTY_MONGO_URL do not open {database.name}.") from None
     return database
@@ -52,6 +54,8 @@ async def open_database(service: str, migrations: Sequence[Migration]) -> Databa
 
 async def migrate(database: Database, migrations: Sequence[Migration]) -> None:
     """Applies the steps not yet applied. Replicas may race, so each step must be safe to repeat."""
+    if await database.schema.find_one(RESTORING):
+        raise StartupError(UNFINISHED_RESTORE)
     stored = await database.schema.find_one({"_id": "version"})
     version = stored["version"] if stored else 0
     if version > len(migrations):

@@ -134,6 +134,14 @@ class ToolrunnerSettings(MountSettings):
     files_megabytes: int = Field(100, ge=0)
     bwrap: str = "bwrap"  # confines the reading of documents
 
+    def master_keys(self) -> list[bytes]:
+        """Newest first. A file is read each time, so that a new key needs no restart."""
+        if newest := self.master_key:
+            return [key_from(key.get_secret_value()) for key in (newest, self.previous_master_key) if key]
+        if file := self.master_key_file:
+            return [*map(key_from, file.read_text("utf-8-sig").split() or [""])]
+        return []
+
     @field_validator("master_key", "previous_master_key")
     @classmethod
     def _is_a_key(cls, key: SecretStr | None) -> SecretStr | None:

@@ -1,20 +1,28 @@
 """The bus wrapper, against a real nats-server for each test."""
 
 import asyncio
+import json
 import os
 import time
 from collections import Counter
+from contextlib import suppress
+from subprocess import DEVNULL
 
 import pytest
 
 from deputy.bus import Bus, Conflict, consumers, streams
-from deputy.faults import INTERNAL, Fault, Unavailable, bad_argument
-from deputy.messages.base import Message, Question
+from deputy.bus.wire import Unreadable
+from deputy.faults import INTERNAL, Fault, Full, Unavailable, bad_argument
+from deputy.identity import Caller
+from deputy.messages.base import Message, Question, new_id
+from deputy.messages.runs import RunRequested
 from deputy_cli.launcher.data_folder import DataFolder
+from deputy_cli.launcher.ports import free_port
 from deputy_cli.launcher.programs import find_or_install
-from deputy_cli.launcher.servers import start_nats
+from deputy_cli.launcher.servers import is_listening, start_nats
 from deputy_cli.launcher.supervisor import Supervisor
 from tests.support.privacy import files_with
+from tests.support.stack import deputy, running
 
 ACK_SECONDS = 1
 LARGE = os.urandom(3 << 20)
@@ -35,6 +43,10 @@ class SecretJob(Job, frozen=True):
 
 class Event(Job, frozen=True):
     subject = "events.audit"
+
+
+class Turn(Job, frozen=True):
+    subject = "events.turn"
 
 
 class Step(Job, frozen=True):
@@ -295,3 +307,73 @@ async def test_an_append_behind_the_last_position_conflicts(bus):
         with pytest.raises(Conflict):
             await bus.append(Step(b"late"), "a", after=stale)
     assert await bus.read(streams.JOURNAL, Step, "a") == (Step(b"second"), second)
+
+
+async def dead_letters(bus, *arguments):
+    url = bus._connection.connected_url.geturl()
+    return await asyncio.to_thread(deputy, "dead-letters", *arguments, DEPUTY_NATS_URL=url)
+
+
+async def test_a_dead_letter_is_replayed_once_and_only_for_the_queue_that_failed(bus):
+    audited, remembered, is_broken = [], [], True
+
+    async def audit(batch):
+        audited.extend(batch)
+
+    async def remember(batch):
+        if is_broken:
+            raise KeyError("private words")
+        remembered.extend(batch)
+
+    await bus.consume(streams.AUDIT, [Turn], audit)
+    await bus.consume(streams.MEMORY, [Turn], remember)
+    await bus.publish(turn := Turn(b"private words"), "a", id="1")
+    await drained(bus, streams.AUDIT)
+    _, line = (await dead_letters(bus, "list")).stdout.splitlines()
+    assert line.split()[3:] == ["memory", "events.turn.a", "KeyError", "5"]
+    is_broken = False
+    assert (await dead_letters(bus, "replay", 1)).stdout == "Replayed 1.\n"
+    assert "was replayed or dropped before" in (await dead_letters(bus, "replay", 1)).stdout
+    await drained(bus, streams.AUDIT)
+    assert (audited, remembered, await stored(bus, streams.DEAD)) == ([turn], [turn], 0)
+
+
+async def test_a_shredded_letter_and_an_old_run_say_why_they_stay_and_can_be_dropped(bus):
+    async def fail(*_):
+        raise Unreadable
+
+    caller = Caller.anonymous("a")
+    await bus.publish(RunRequested(new_id(), "w", caller, "", b"", has_secret=True), "a", id="1")
+    await bus.publish(RunRequested("0" * 24, "w", caller, "", b""), "a", id="2")
+    await bus.work(streams.RUNS, RunRequested, fail, 1)
+    await drained(bus, streams.RUNS)
+    done = await dead_letters(bus, "replay", "--all")
+    first, second, total = done.stdout.splitlines()
+    assert ("shredded" in first, "--force" in second, total, done.returncode) == (
+        True,
+        True,
+        "Replayed 0.",
+        1,
+    )
+    assert (await dead_letters(bus, "drop", "--all")).stdout == "Dropped 2.\n"
+    assert await stored(bus, streams.DEAD) == 0
+
+
+async def test_a_full_store_refuses_new_work_and_keeps_what_it_has(tmp_path):
+    port, config = free_port(), tmp_path / "nats.conf"
+    store = {"store_dir": str(tmp_path), "max_file_store": 1 << 20}
+    config.write_text(json.dumps({"listen": f"127.0.0.1:{port}", "jetstream": store}))
+    with running(await find_or_install("nats-server"), "--config", config, stderr=DEVNULL):
+        await until(lambda: is_listening(port))
+        bus, accepted = await Bus.connect(f"nats://127.0.0.1:{port}", "test"), 0
+        with suppress(Full):
+            while accepted < 100:
+                await bus.publish(Job(LARGE[:100_000]), "a", id=str(accepted))
+                accepted += 1
+        with pytest.raises(Full):
+            await bus.publish(Job(LARGE), "a", id="large")
+        seen = await work(bus)
+        await drained(bus, streams.RUNS)
+        assert 0 < len(seen) == accepted < 100
+        await bus.publish(Job(), "a", id="there is room again")
+        await bus.close()

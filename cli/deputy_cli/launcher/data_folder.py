@@ -12,12 +12,17 @@ from msgspec import Struct, field
 from deputy.faults import StartupError
 from deputy.sealing import new_key
 from deputy_cli.launcher.ports import LOOPBACK, free_port
+from deputy_cli.saving import sync_folder
 
 _KEY_FILE = "DEPUTY_MASTER_KEY_FILE"
 
 
+def as_text(key: bytes) -> str:
+    return base64.b64encode(key).decode()
+
+
 def new_master_key() -> str:
-    return base64.b64encode(new_key()).decode()
+    return as_text(new_key())
 
 
 def _password() -> str:
@@ -33,6 +38,7 @@ class State(Struct):
     master_key: str | None = None  # where it was kept before it had a file of its own
     master_key_is_given: bool = False
     welcomed: bool = False
+    is_restoring: bool = False
 
 
 class DataFolder:
@@ -57,18 +63,27 @@ class DataFolder:
             )
 
     @staticmethod
-    def take(path: Path) -> "DataFolder":
+    def take(path: Path, *, to_restore: bool = False) -> "DataFolder":
         folder = DataFolder(path)
-        if not folder._try_lock():
+        if not folder.try_lock():
             raise StartupError(
                 f"Another Deputy is using the data folder {folder.path}; stop it or pass --data."
             )
+        if not to_restore:
+            folder._require_whole()
         folder.save()
         return folder
 
     @staticmethod
+    def existing(path: Path) -> "DataFolder":
+        if not os.path.isfile(path.expanduser() / "credentials.json"):  # noqa: PTH113
+            raise StartupError(f"{path} is not a data folder; pass --data.")
+        (folder := DataFolder(path))._require_whole()
+        return folder
+
+    @staticmethod
     def in_use(path: Path) -> "DataFolder":
-        if not (path.expanduser() / "lock").exists() or (folder := DataFolder(path))._try_lock():
+        if not (path.expanduser() / "lock").exists() or (folder := DataFolder(path)).try_lock():
             raise StartupError(
                 f"No Deputy is running on the data folder {path}; start it with `deputy up` first."
             )
@@ -91,6 +106,10 @@ class DataFolder:
         self.write_private(
             self._state_file.name, msgspec.json.format(msgspec.json.encode(self.state)).decode()
         )
+
+    def mark_restoring(self, is_restoring: bool) -> None:
+        self.state.is_restoring = is_restoring
+        self.save()
 
     def port(self, name: str) -> int:
         """The same as last time, if that is free."""
@@ -119,11 +138,7 @@ class DataFolder:
 
     def save_master_keys(self, keys: list[str]) -> None:
         self.write_private(self.master_key_file.name, "".join(f"{key}\n" for key in keys))
-        folder = os.open(self.path, os.O_RDONLY)
-        try:
-            os.fsync(folder)  # the new name must be on disk before anything is wrapped with the key
-        finally:
-            os.close(folder)
+        sync_folder(self.path)  # the new name must be on disk before anything is wrapped with the key
 
     @property
     def nats_url(self) -> str:
@@ -142,7 +157,11 @@ class DataFolder:
     def mongo_url(self, user: str) -> str:
         return f"mongodb://{user}:{self.mongo_password(user)}@{LOOPBACK}:{self.state.ports['mongodb']}/?directConnection=true"
 
-    def _try_lock(self) -> bool:
+    def _require_whole(self) -> None:
+        if self.state.is_restoring:
+            raise StartupError(f"A restore to {self.path} has not finished; run `deputy restore` again.")
+
+    def try_lock(self) -> bool:
         try:
             fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

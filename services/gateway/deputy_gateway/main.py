@@ -6,7 +6,7 @@ from deputy.faults import Unavailable
 from deputy.leases import Leases
 from deputy.messages.base import Ping
 from deputy.messages.privacy import UserErased
-from deputy.messages.runs import RunEvents, StopRun, TurnsBegun
+from deputy.messages.runs import RunBuried, RunEvents, StopRun, TurnsBegun
 from deputy.messages.toolrunner import Versions
 from deputy.service import Service
 from deputy.settings import ClientSettings, ConcurrencySettings
@@ -33,6 +33,7 @@ async def start(service: Service) -> None:
     await bus.listen(Versions, callers.hear)
     await bus.listen(UserErased, callers.keys.drop)
     await bus.listen(RunEvents, turns.hear, turns.inbox)
+    await bus.listen(RunBuried, turns.hear_burial)
     bus.on_reconnect.append(turns.ask_again)
 
     async def require(other: str) -> None:

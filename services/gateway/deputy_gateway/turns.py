@@ -25,6 +25,7 @@ from deputy.messages.runs import (
     Listener,
     ListenerLeft,
     Offer,
+    RunBuried,
     RunEvents,
     RunRequested,
     Words,
@@ -43,6 +44,7 @@ QUIET_SECONDS = 5  # how long headers wait for a first event, and the gap betwee
 SILENCE_SECONDS = MAX_RUN_SECONDS + 200
 SILENT = Problem(504, "ERR_TIMEOUT", "Nothing has been heard of this turn for two hours.")
 STOPPING = Problem(503, "ERR_RESTARTING", "This gateway stopped before the turn ended. Send it again.")
+BURIED = Problem(500, "ERR_DEAD_LETTER", "This turn kept failing, and was set aside for Deputy's operator.")
 OTHER_AGENT = "ERR_OTHER_AGENT"
 STREAM_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
 
@@ -143,6 +145,13 @@ class Turns:
                     self.callers.saw(order.caller.environment, event.ending.version)
                     self._slots.free(slot)  # however slowly its client reads
 
+    def hear_burial(self, notice: RunBuried) -> None:
+        environment, _, id = notice.id.partition(".")
+        for follower, order, _slot in self._open.values():
+            is_its_order = id == order.run or id.startswith(self._resent_as(order))
+            if is_its_order and environment == order.caller.environment:
+                follower.hear(Ended(Ending(problem=BURIED)))
+
     def let_go(self) -> None:
         """The gateway is stopping. Its runs go on, so a request that is sent again joins its own."""
         for follower, _, _ in self._open.values():
@@ -154,7 +163,11 @@ class Turns:
             await self._submit(replace(order, resent=True))
 
     async def _submit(self, order: RunRequested) -> None:
-        await self.bus.publish(order, order.caller.environment, id=new_id() if order.resent else order.run)
+        id = self._resent_as(order) + new_id() if order.resent else order.run
+        await self.bus.publish(order, order.caller.environment, id=id)
+
+    def _resent_as(self, order: RunRequested) -> str:
+        return f"{self.inbox}.{order.listener and order.listener.id}."
 
 
 @dataclass(eq=False)

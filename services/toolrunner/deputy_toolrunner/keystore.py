@@ -15,7 +15,7 @@ from deputy.faults import Json, StartupError, Unavailable, user_erased
 from deputy.identity import DEFAULT_ENVIRONMENT, Scope
 from deputy.mongo import Database, Session, transaction
 from deputy.sealing import Key, new_key
-from deputy.settings import ToolrunnerSettings, key_from
+from deputy.settings import ToolrunnerSettings
 
 REWRAPPED_AT_ONCE = 200
 _FIRST = Scope(DEFAULT_ENVIRONMENT)
@@ -95,12 +95,8 @@ class Keystore:
             raise Unavailable("master key") from None
 
     def _given(self) -> list[bytes]:
-        """Newest first. A file is read each time, so that a new key needs no restart."""
-        settings = self._settings
-        if newest := settings.master_key:
-            return [key_from(key.get_secret_value()) for key in (newest, settings.previous_master_key) if key]
-        if file := settings.master_key_file:
-            return [*map(key_from, file.read_text("utf-8-sig").split() or [""])]
+        if given := self._settings.master_keys():
+            return given
         raise StartupError(
             "Set DEPUTY_MASTER_KEY to what `openssl rand -base64 32` prints, and keep it safe."
         )

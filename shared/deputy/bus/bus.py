@@ -2,7 +2,7 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_args
 
@@ -12,6 +12,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 from nats.errors import Error as NatsError
+from nats.js.api import RawStreamMsg
 from nats.js.errors import APIError, NotFoundError
 from nats.js.kv import KeyValue
 from opentelemetry.trace import SpanKind
@@ -20,7 +21,7 @@ from deputy.bus import streams
 from deputy.bus.consumers import Batcher, Consumer, Worker, stop_receiving
 from deputy.bus.declarer import at_start
 from deputy.bus.wire import TooNew, Wire
-from deputy.faults import INTERNAL, Fault, Problem, StartupError, Unavailable
+from deputy.faults import INTERNAL, Fault, Full, Problem, StartupError, Unavailable
 from deputy.messages.base import Message, Question
 from deputy.tasks import Tasks
 from deputy.telemetry import span
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 PATIENCE = 25.0  # outlasts a restart, and a transaction that a killed process left open
 FIRST_WAIT = 2.0
 _WRONG_LAST_SEQUENCE = 10071
+_NO_ROOM = (10002, 10023)  # in the account, or on the server
 _BETWEEN_SERVERS = re.compile(r"\s*,\s*(?=\w+://|[^@]+$)")  # not a comma in a password
 
 
@@ -142,6 +144,19 @@ class Bus:
 
         return await persist(attempt, "message bus")
 
+    async def stored(self, stream: str, last: int, first: int = 1) -> AsyncIterator[RawStreamMsg]:
+        """What a stream still holds between two positions, without consuming it."""
+        while first <= last:
+            try:
+                found = await self.jetstream.get_msg(stream, first, ">", next=True)
+            except NotFoundError:
+                return
+            if (first := (found.seq or 0) + 1) <= last + 1:
+                yield found
+
+    async def unpack(self, data: bytes, kinds: Sequence[type[M]]) -> M:
+        return (await self._wire.unpack(data, kinds))[0]
+
     async def work(
         self, queue: streams.Queue, kind: type[M], handle: Callable[[M, int], Awaitable[None]], capacity: int
     ) -> None:
@@ -162,14 +177,16 @@ class Bus:
 
     async def _store(self, message: Message, address: str, headers: dict[str, str]) -> int:
         async def attempt(wait: float) -> int:
-            data = await self._wire.pack(message)
             try:
+                data = await self._wire.pack(message)
                 ack = await self.jetstream.publish(
                     f"{message.subject}.{address}", data, wait, headers=headers
                 )
             except APIError as error:
                 if error.err_code == _WRONG_LAST_SEQUENCE:
                     raise Conflict from None
+                if error.err_code in _NO_ROOM:
+                    raise Full from None
                 raise
             return ack.seq
 

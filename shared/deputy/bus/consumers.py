@@ -19,10 +19,11 @@ from opentelemetry.trace import SpanKind
 from prometheus_client import Counter
 
 from deputy.bus.declarer import at_start
-from deputy.bus.streams import ACK_SECONDS, Queue
+from deputy.bus.streams import ACK_SECONDS, RUNS, Queue
 from deputy.bus.wire import Envelope, TooNew, Unreadable, Wire
 from deputy.faults import Unavailable
 from deputy.messages.base import Message
+from deputy.messages.runs import RunBuried
 from deputy.tasks import Tasks
 from deputy.telemetry import continue_trace, span
 
@@ -37,6 +38,8 @@ BATCH_PAUSE = 0.1
 PULL_SECONDS = 2
 PULL_SIZE = 32
 BUSY_SECONDS = 0.01
+ERROR, ATTEMPTS = "Deputy-Error", "Deputy-Attempts"  # a dead letter's headers
+ONLY_FOR = "Deputy-Only-For"  # the queue that a dead letter is replayed for
 DELIVERIES = Counter("deputy_bus_deliveries", "Durable messages handled", ["queue", "outcome"])
 
 
@@ -84,6 +87,9 @@ class Consumer(Generic[M]):
 
     async def _read(self, delivery: Msg) -> tuple[M, Envelope] | None:
         self._held[delivery.reply] = delivery
+        if (delivery.headers or {}).get(ONLY_FOR, self._queue.name) != self._queue.name:
+            await self._finish(delivery)
+            return None
         try:
             return await self._wire.unpack(delivery.data, self._kinds)
         except Exception as error:
@@ -118,9 +124,15 @@ class Consumer(Generic[M]):
             await delivery.nak(min(FIRST_DELAY * 2 ** min(attempt - 1, 10), MAX_DELAY))
             return
         log.error("Moved %s to dead letters", delivery.subject, exc_info=error)
-        subject = f"dead.{self._queue.name}.{delivery.subject}"
-        headers = {"Deputy-Error": type(error).__name__}
+        subject, stored = f"dead.{self._queue.name}.{delivery.subject}", delivery.metadata
+        headers = {
+            ERROR: type(error).__name__,
+            ATTEMPTS: str(attempt),
+            "Nats-Msg-Id": f"{stored.stream}.{stored.consumer}.{stored.sequence.stream}",
+        }
         await self._connection.jetstream().publish(subject, b"" if shred else delivery.data, headers=headers)
+        if self._queue.name == RUNS.name and (id := (delivery.headers or {}).get("Nats-Msg-Id")):
+            await self._connection.publish(RunBuried.subject, await self._wire.pack(RunBuried(id)))
         if shred:
             await self._shred(delivery)
         self._dead.inc()

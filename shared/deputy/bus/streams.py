@@ -9,6 +9,7 @@ from deputy.bus.declarer import Declarer
 
 HOUR = 3600
 ACK_SECONDS = 5
+JOURNAL_SECONDS = 2 * HOUR
 PAYLOADS = "payloads"
 REQUESTS = "requests"
 LEASES = "leases"
@@ -39,7 +40,7 @@ STREAMS = [
     StreamConfig("EXPRESS", subjects=["express.>"], retention=RetentionPolicy.WORK_QUEUE),
     StreamConfig("EVENTS", subjects=["events.>"], retention=RetentionPolicy.INTEREST),
     # A journal outlives the record that lets a resent request find it.
-    StreamConfig(JOURNAL, subjects=["journal.>"], max_age=2 * HOUR),
+    StreamConfig(JOURNAL, subjects=["journal.>"], max_age=JOURNAL_SECONDS),
     StreamConfig(DEAD, subjects=["dead.>"], max_age=14 * 24 * HOUR),
 ]
 

@@ -133,6 +133,14 @@ class StopRun(Message, frozen=True):
     scope: Scope  # only its owner may stop a run
 
 
+class RunBuried(Message, frozen=True):
+    """An order went to dead letters. It may be unreadable, so gateways know it by its id on the bus."""
+
+    subject = "tell.buried"
+
+    id: str  # the environment, a dot, and the id that it was published with
+
+
 class Appended(Message, frozen=True):
     subject = "journal"
 
