@@ -108,6 +108,7 @@ def test_an_expired_session_asks_for_the_password_and_loses_nothing_typed(consol
     asking = page.get_by_role("dialog", name="Sign in again to go on")
     expect(asking.get_by_label("Username")).to_have_value("root")
     console.inspect("session-expired")
+    page.keyboard.press("Escape")
     console.fill({"Password": PASSWORD})
     page.keyboard.press("Enter")
     expect(asking).to_have_count(0)

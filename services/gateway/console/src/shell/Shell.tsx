@@ -90,7 +90,7 @@ export function Shell() {
       )}
       {isGoing && <GoTo onClose={() => setGoing(false)} />}
       {hasExpired.value && (
-        <Dialog title={words.expired} onClose={signOut}>
+        <Dialog title={words.expired} onClose={signOut} ignoresEscape>
           <SignInForm initial={{ username: me.user.username, environment: me.environment }} />
         </Dialog>
       )}

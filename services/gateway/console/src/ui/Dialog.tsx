@@ -10,11 +10,13 @@ interface Props {
   title: string;
   onClose: () => void;
   wide?: boolean;
+  /** For when closing would lose something: only its button closes it. */
+  ignoresEscape?: boolean;
   children: ComponentChildren;
 }
 
 /** Open for as long as it is rendered. */
-export function Dialog({ title, onClose, wide, children }: Props) {
+export function Dialog({ title, onClose, wide, ignoresEscape, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => {
@@ -25,7 +27,13 @@ export function Dialog({ title, onClose, wide, children }: Props) {
   // Taking it away closes it too, which must not dismiss a dialog that takes its place.
   const closed = () => dialog.current?.isConnected && onClose();
   return (
-    <dialog ref={dialog} class={wide ? "wide" : ""} aria-labelledby={id} onClose={closed}>
+    <dialog
+      onKeyDown={(event) => ignoresEscape && event.key === "Escape" && event.preventDefault()}
+      ref={dialog}
+      class={wide ? "wide" : ""}
+      aria-labelledby={id}
+      onClose={closed}
+    >
       <h2 id={id}>{title}</h2>
       {children}
       <Button class="dismiss" icon={X} label={common.close} onClick={onClose} />
