@@ -104,6 +104,8 @@ def _parser() -> argparse.ArgumentParser:
     one = command(commands, "serve", "main:serve", "Run one service, set up by environment variables.")
     one.add_argument("service", choices=SERVICES)
 
+    command(commands, "nats-config", "nats_config:show", "Print the users and permissions for your own NATS.")
+
     chat = command(commands, "chat", "chat:chat", "Talk to the assistant.")
     chat.add_argument("message", nargs="*", help="ask this and leave")
 

@@ -33,10 +33,12 @@ UNFINISHED_RESTORE = "A restore of this data has not finished; run `deputy resto
 
 
 async def open_database(service: str, migrations: Sequence[Migration]) -> Database:
-    url = DatabaseSettings.load().mongo_url.get_secret_value()
+    settings = DatabaseSettings.load()
+    url = settings.mongo_url.get_secret_value()
+    trust: Json = {"tls": True, "tlsCAFile": str(settings.mongo_ca_file)} if settings.mongo_ca_file else {}
     try:
         client: AsyncIOMotorClient[Json] = AsyncIOMotorClient(
-            url, w="majority", tz_aware=True, serverSelectionTimeoutMS=10_000
+            url, w="majority", tz_aware=True, serverSelectionTimeoutMS=10_000, **trust
         )
     except (ConfigurationError, ValueError):
         raise StartupError("DEPUTY_MONGO_URL cannot be used: it is not a valid MongoDB URL.") from None

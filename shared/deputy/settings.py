@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import ssl
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -79,8 +80,21 @@ class ClusterSettings(Settings):
     nats_replicas: int | None = Field(None, ge=1, le=5)  # if not 3 on a cluster and 1 on a lone server
 
 
+def _authorities(file: Path) -> Path:
+    try:
+        ssl.create_default_context(cafile=file)
+    except OSError:
+        raise ValueError(f"{file} is not a readable file of certificates in PEM") from None
+    return file
+
+
+class NatsTrustSettings(Settings):
+    nats_ca_file: Annotated[Path, AfterValidator(_authorities)] | None = None
+
+
 class DatabaseSettings(Settings):
     mongo_url: SecretStr
+    mongo_ca_file: Annotated[Path, AfterValidator(_authorities)] | None = None
 
 
 def _mounted(value: object) -> object:

@@ -2,6 +2,7 @@
 
 import base64
 import fcntl
+import hmac
 import os
 import secrets
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
+from deputy.bus.permissions import ADMINISTRATOR
 from deputy.faults import StartupError
 from deputy.sealing import new_key
 from deputy_cli.launcher.ports import LOOPBACK, free_port
@@ -31,7 +33,6 @@ def _password() -> str:
 
 class State(Struct):
     nats_password: str = field(default_factory=_password)
-    sandbox_password: str = field(default_factory=_password)
     mongo_key: str = field(default_factory=_password)
     mongo_passwords: dict[str, str] = {}
     ports: dict[str, int] = {}
@@ -142,11 +143,16 @@ class DataFolder:
 
     @property
     def nats_url(self) -> str:
-        return f"nats://deputy:{self.state.nats_password}@{LOOPBACK}:{self.state.ports['nats']}"
+        return self.nats_url_of(ADMINISTRATOR)
 
-    @property
-    def sandbox_url(self) -> str:
-        return f"nats://sandbox:{self.state.sandbox_password}@{LOOPBACK}:{self.state.ports['nats']}"
+    def nats_url_of(self, user: str) -> str:
+        return f"nats://{user}:{self.nats_password(user)}@{LOOPBACK}:{self.state.ports['nats']}"
+
+    def nats_password(self, user: str) -> str:
+        stored = self.state.nats_password
+        return (
+            stored if user == ADMINISTRATOR else hmac.digest(stored.encode(), user.encode(), "sha256").hex()
+        )
 
     def mongo_password(self, user: str) -> str:
         if user not in self.state.mongo_passwords:

@@ -9,6 +9,7 @@ from pathlib import Path
 from pymongo import AsyncMongoClient
 from pymongo.errors import ConnectionFailure, OperationFailure
 
+from deputy.bus.permissions import users
 from deputy.faults import Json
 from deputy.providers import KEY_VARIABLES
 from deputy_cli.launcher.data_folder import DataFolder
@@ -35,15 +36,10 @@ async def is_listening(port: int) -> bool:
 
 async def start_nats(program: Path, data: DataFolder, supervisor: Supervisor) -> None:
     port = data.port("nats")
-    only_answers = {"subscribe": ["ask.sandbox.>", "ask.ping.sandbox"], "allow_responses": True}
-    users = [
-        {"user": "deputy", "password": data.state.nats_password},
-        {"user": "sandbox", "password": data.state.sandbox_password, "permissions": only_answers},
-    ]
     config = {
         "listen": f"{LOOPBACK}:{port}",
         "jetstream": {"store_dir": str(data.subfolder("nats"))},
-        "authorization": {"users": users},
+        "authorization": {"users": users(data.nats_password)},
     }
     file = data.write_private("nats.conf", json.dumps(config, indent=2, ensure_ascii=False))
     await supervisor.start("nats", [program, "--config", file], inherited())

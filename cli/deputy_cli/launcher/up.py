@@ -119,7 +119,7 @@ class Launch:
         for service in services:
             names = {name for kind in _OWN_SETTINGS[service] for name in kind.variables()}
             own = inherited() | {name: settings[name] for name in names & settings.keys()}
-            own["DEPUTY_NATS_URL"] = self.data.sandbox_url if service == "sandbox" else self.data.nats_url
+            own["DEPUTY_NATS_URL"] = self.data.nats_url_of(service)
             own["DEPUTY_DRAIN_SECONDS"] = str(DRAIN_SECONDS)
             if service in ("orchestrator", "toolrunner"):
                 own |= {name: value for name, value in settings.items() if is_secret_variable(name)}

@@ -1,12 +1,14 @@
 import asyncio
 import logging
 import re
+import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_args
+from urllib.parse import urlsplit
 
-from faststream.nats import NatsBroker
+from faststream.nats import NatsBroker, NatsSecurity
 from msgspec import Raw, msgpack
 from nats.aio.client import Client
 from nats.aio.msg import Msg
@@ -20,9 +22,11 @@ from opentelemetry.trace import SpanKind
 from deputy.bus import streams
 from deputy.bus.consumers import Batcher, Consumer, Worker, stop_receiving
 from deputy.bus.declarer import at_start
+from deputy.bus.permissions import DECLARER, INBOXES, PERMISSIONS
 from deputy.bus.wire import TooNew, Wire
 from deputy.faults import INTERNAL, Fault, Full, Problem, StartupError, Unavailable
 from deputy.messages.base import Message, Question
+from deputy.settings import NatsTrustSettings
 from deputy.tasks import Tasks
 from deputy.telemetry import span
 
@@ -65,15 +69,22 @@ class Bus:
         """One that `stores` nothing needs no rights to JetStream, and handles only small messages."""
 
         async def report(error: Exception) -> None:
-            log.info("NATS: %s", error)
+            is_untrusted = isinstance(error, ssl.SSLCertVerificationError)
+            needs_a_person = is_untrusted or "permissions violation" in str(error)
+            log.log(logging.ERROR if needs_a_person else logging.INFO, "NATS: %s", str(error) or error)
 
         async def reconnected() -> None:
             for hook in bus.on_reconnect:
                 bus._answering.spawn(hook())  # type: ignore[arg-type]
 
+        limited, authorities = _limited_user(url), NatsTrustSettings.load().nats_ca_file
         broker = NatsBroker(
             _BETWEEN_SERVERS.split(url),
             name=f"deputy-{name}",
+            inbox_prefix=f"{INBOXES}.{limited or name}",
+            security=NatsSecurity(ssl_context=ssl.create_default_context(cafile=authorities))
+            if authorities
+            else None,
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
             error_cb=report,
@@ -86,12 +97,12 @@ class Bus:
                 await broker.start()
         except (TimeoutError, NatsError):
             raise StartupError(
-                "NATS does not answer at DEPUTY_NATS_URL, or refuses its credentials."
+                "NATS does not answer at DEPUTY_NATS_URL, refuses its credentials, or is not trusted."
             ) from None
         connection = await broker.connect()
         jetstream = connection.jetstream()
         if stores:
-            await streams.declare(jetstream)
+            await (streams.declare if limited in (None, DECLARER) else streams.wait_for)(jetstream)
         payloads = await at_start(lambda: jetstream.object_store(streams.PAYLOADS)) if stores else None
         bus = Bus(broker, connection, Wire(payloads))
         return bus
@@ -240,7 +251,9 @@ class Bus:
                 await self._connection.publish(request.reply, await self._wire.pack(reply))
 
         async def receive(request: Msg) -> None:
-            self._answering.spawn(answer(request))
+            # JetStream delivers a stored message to any subject that its reader names, but with no inbox.
+            if request.reply.startswith(INBOXES):
+                self._answering.spawn(answer(request))
 
         group = "" if poll else "replicas"
         self._served.append(await self._connection.subscribe(_subject(kind, address), group, receive))
@@ -277,6 +290,11 @@ async def persist(attempt: Callable[[float], Awaitable[A]], part: str, patience:
         except NatsError:
             await asyncio.sleep(0.1)
     raise Unavailable(part)
+
+
+def _limited_user(url: str) -> str | None:
+    user = urlsplit(url if "://" in url else f"//{url}").username
+    return user if user in PERMISSIONS else None
 
 
 def _subject(message: Message | type[Message], address: str) -> str:

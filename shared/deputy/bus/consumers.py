@@ -226,6 +226,7 @@ class Batcher(Consumer[M]):
             ack_policy=AckPolicy.MANUAL,
             decoder=undecoded,
             no_reply=True,
+            inbox_prefix=f"{self._connection.new_inbox()}.".encode(),  # FastStream ignores the connection's
         )
         self._subscriber(self._receive)
         await at_start(self._subscriber.start)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from nats.js import JetStreamContext
 from nats.js.api import AckPolicy, ConsumerConfig, RetentionPolicy, StreamConfig
 
-from deputy.bus.declarer import Declarer
+from deputy.bus.declarer import Declarer, at_start
+from deputy.faults import StartupError
 
 HOUR = 3600
 ACK_SECONDS = 5
@@ -62,6 +63,21 @@ async def declare(jetstream: JetStreamContext) -> None:
     await declarer.key_value(REQUESTS, ttl=HOUR)
     await declarer.key_value(LEASES, ttl=LEASE_SECONDS)
     await declarer.object_store(PAYLOADS, ttl=14 * 24 * HOUR)
+
+
+async def wait_for(jetstream: JetStreamContext) -> None:
+    """For a user who may declare nothing."""
+
+    async def look() -> None:
+        for stream in STREAMS:
+            await jetstream.stream_info(stream.name or "")
+        for queue in QUEUES:
+            await jetstream.consumer_info(queue.stream, queue.name)
+
+    try:
+        await at_start(look)
+    except StartupError as error:
+        raise StartupError(f"The streams are missing, which a toolrunner declares. Or {error}") from None
 
 
 async def declare_ai_events(jetstream: JetStreamContext, hours: int) -> None:
