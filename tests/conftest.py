@@ -54,7 +54,7 @@ def stack(tmp_path_factory, _model, stack_options):
         yield stack
         logs = stack.logs
     assert "Traceback" not in logs
-    assert "NATS: Error('nats: permissions violation" not in logs
+    assert "permissions violation" not in logs
 
 
 @pytest.fixture(scope="session")

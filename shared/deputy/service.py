@@ -74,8 +74,10 @@ class Service:
     async def healthz(self, _: Request) -> Response:
         return PlainTextResponse("the bus is closed", 503) if self.bus.closed else PlainTextResponse("ok")
 
-    async def readyz(self, _: Request) -> Response:
-        is_ready = not self.stopping.is_set() and await self._ready()
+    async def readyz(self, request: Request) -> Response:
+        """With `?alone`, it takes no account of the services and stores that this one uses."""
+        is_alone = "alone" in request.query_params
+        is_ready = not self.stopping.is_set() and (self.bus.connected if is_alone else await self._ready())
         return PlainTextResponse("ok") if is_ready else PlainTextResponse("not ready", 503)
 
     async def _ready(self, _: Ping | None = None) -> bool:

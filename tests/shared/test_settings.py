@@ -3,7 +3,7 @@ import pytest
 from deputy.bus import Bus
 from deputy.faults import StartupError
 from deputy.providers import ModelSettings
-from deputy.settings import ServiceSettings, ToolrunnerSettings
+from deputy.settings import NatsTrustSettings, ServiceSettings, ToolrunnerSettings
 
 
 @pytest.mark.parametrize(
@@ -14,6 +14,7 @@ from deputy.settings import ServiceSettings, ToolrunnerSettings
         (ModelSettings, "AI_BASE_URL", "localhost:11434", "URL scheme should be 'http' or 'https'"),
         (ModelSettings, "AI_THINKING_LEVEL", "deep", "'low', 'medium' or 'high'"),
         (ServiceSettings, "DEPUTY_NATS_URL", "", "it is not set"),
+        (NatsTrustSettings, "DEPUTY_NATS_CA_FILE", "/dev/null", "is not a readable file of certificates"),
         (ToolrunnerSettings, "DEPUTY_ROOT_PASSWORD", "hush", "6 to 256 characters"),
         (ToolrunnerSettings, "DEPUTY_MASTER_KEY", "hush", "32 bytes in base64"),
         (ToolrunnerSettings, "DEPUTY_MASTER_KEY", "hush!?é", "32 bytes in base64"),

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,14 +67,15 @@ async def start_mongodb(program: Path, data: DataFolder, supervisor: Supervisor)
     ]
     await supervisor.start("mongodb", [program, "--nounixsocket", "--quiet", *flags], inherited())
     await supervisor.until("MongoDB", lambda: is_listening(port))
-    await supervisor.until("MongoDB", lambda: _set_up(data, f"{LOOPBACK}:{port}"))
+    await supervisor.until("MongoDB", lambda: set_up_mongodb(f"{LOOPBACK}:{port}", data.mongo_password))
 
 
-async def _set_up(data: DataFolder, host: str) -> bool:
+async def set_up_mongodb(host: str, password_of: Callable[[str], str]) -> bool:
     """Takes the next step towards a primary with one user for each service. True once there."""
     members = {"_id": "deputy", "members": [{"_id": 0, "host": host}]}
+    admin: Json = {"username": "admin", "password": password_of("admin"), "directConnection": True}
     try:
-        async with AsyncMongoClient[Json](data.mongo_url("admin"), serverSelectionTimeoutMS=2000) as client:
+        async with AsyncMongoClient[Json](host, serverSelectionTimeoutMS=2000, **admin) as client:
             hello = await client.admin.command("hello")
             if "setName" not in hello:  # its port has changed
                 await client.admin.command("replSetReconfig", members | {"version": 1}, force=True)
@@ -82,15 +84,13 @@ async def _set_up(data: DataFolder, host: str) -> bool:
             known = {user["user"] for user in (await client.admin.command("usersInfo"))["users"]}
             for service in set(STORES) - known:
                 roles = [{"role": "readWrite", "db": f"deputy_{service}"}]
-                await client.admin.command(
-                    "createUser", service, pwd=data.mongo_password(service), roles=roles
-                )
+                await client.admin.command("createUser", service, pwd=password_of(service), roles=roles)
             return True
     except ConnectionFailure:
         return False
     except OperationFailure as failure:
         if failure.code == _AUTHENTICATION_FAILED:
-            await _first_start(host, members, data.mongo_password("admin"))
+            await _first_start(host, members, password_of("admin"))
         return False
 
 

@@ -40,7 +40,7 @@ def _bucket(name: str) -> list[str]:
 def _taking(queue: streams.Queue) -> list[str]:
     consumer = f"{queue.stream}.{queue.name}"
     acks = [f"$JS.ACK.{consumer}.>", f"$JS.ACK.*.*.{consumer}.>"]  # NATS has two forms
-    return [f"{_API}.CONSUMER.MSG.NEXT.{consumer}", *acks, f"dead.{queue.name}.>"]
+    return [f"{_API}.CONSUMER.MSG.NEXT.{consumer}", *acks, *_reading(queue.stream), f"dead.{queue.name}.>"]
 
 
 def _working(queue: streams.Queue) -> list[str]:

@@ -77,7 +77,7 @@ async def wait_for(jetstream: JetStreamContext) -> None:
     try:
         await at_start(look)
     except StartupError as error:
-        raise StartupError(f"The streams are missing, which a toolrunner declares. Or {error}") from None
+        raise StartupError(f"{error} If a stream is not found, start a toolrunner of this version.") from None
 
 
 async def declare_ai_events(jetstream: JetStreamContext, hours: int) -> None:
