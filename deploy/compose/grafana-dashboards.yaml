@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: deputy, folder: Deputy, type: file, options: {path: /etc/grafana/deputy}}
