@@ -35,10 +35,9 @@ UNFINISHED_RESTORE = "A restore of this data has not finished; run `deputy resto
 async def open_database(service: str, migrations: Sequence[Migration]) -> Database:
     settings = DatabaseSettings.load()
     url = settings.mongo_url.get_secret_value()
-    trust: Json = {"tls": True, "tlsCAFile": str(settings.mongo_ca_file)} if settings.mongo_ca_file else {}
     try:
         client: AsyncIOMotorClient[Json] = AsyncIOMotorClient(
-            url, w="majority", tz_aware=True, serverSelectionTimeoutMS=10_000, **trust
+            url, w="majority", tz_aware=True, serverSelectionTimeoutMS=10_000, **settings.tls_options
         )
     except (ConfigurationError, ValueError):
         raise StartupError("DEPUTY_MONGO_URL cannot be used: it is not a valid MongoDB URL.") from None

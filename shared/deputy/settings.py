@@ -21,7 +21,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from deputy.faults import StartupError
+from deputy.faults import Json, StartupError
 
 MIN_PASSWORD = 6
 MAX_PASSWORD = 256
@@ -95,6 +95,10 @@ class NatsTrustSettings(Settings):
 class DatabaseSettings(Settings):
     mongo_url: SecretStr
     mongo_ca_file: Annotated[Path, AfterValidator(_authorities)] | None = None
+
+    @property
+    def tls_options(self) -> Json:
+        return {"tls": True, "tlsCAFile": str(self.mongo_ca_file)} if self.mongo_ca_file else {}
 
 
 def _mounted(value: object) -> object:

@@ -158,7 +158,7 @@ async def test_nats_is_not_used_if_another_authority_signed_its_certificate(rele
     monkeypatch.setenv("DEPUTY_NATS_CA_FILE", str(release.folder / "mongodb.crt"))
     with pytest.raises((TimeoutError, StartupError)):
         await asyncio.wait_for(Bus.connect(release.pods["audit"].variables["DEPUTY_NATS_URL"], "audit"), 1.5)
-    assert "SSLCertVerificationError" in caplog.text
+    assert "certificate verify failed" in caplog.text
 
 
 def test_a_gateway_stays_in_service_while_another_service_is_away(release):

@@ -59,9 +59,10 @@ def given_master_keys() -> list[bytes]:
 async def open_stores(folder: DataFolder | None) -> AsyncIterator[Stores]:
     async with servers_of(folder, with_mongodb=True) as nats_url:
         url = folder.mongo_url("admin") if folder else DatabaseSettings.load().mongo_url.get_secret_value()
+        tls = {} if folder else DatabaseSettings.load().tls_options
         try:
             client = AsyncMongoClient[Json](
-                url, w="majority", readPreference="primary", serverSelectionTimeoutMS=10_000
+                url, w="majority", readPreference="primary", serverSelectionTimeoutMS=10_000, **tls
             )
         except (ConfigurationError, ValueError):
             raise StartupError("DEPUTY_MONGO_URL cannot be used: it is not a valid MongoDB URL.") from None

@@ -99,7 +99,7 @@ PERMISSIONS: dict[str, Json] = {
     ),
     "audit": _service(
         "audit",
-        [f"{streams.AI_EVENTS_SUBJECT}.>", f"{_API}.STREAM.*.AI_EVENTS", *_taking(streams.AUDIT)],
+        [f"{streams.AI_EVENTS_SUBJECT}.>", f"{_API}.STREAM.*.{streams.AI_EVENTS}", *_taking(streams.AUDIT)],
     ),
     "sandbox": {"subscribe": ["ask.sandbox.>", "ask.ping.sandbox"], "allow_responses": True},
 }
