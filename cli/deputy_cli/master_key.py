@@ -23,7 +23,7 @@ def rotate(data: Path) -> None:
             folder.save_master_keys(keys := [new_master_key(), *keys])
         asyncio.run(_rewrap(folder.nats_url))
         folder.save_master_keys(keys[:1])
-    print(f"The new master key is in {folder.master_key_file}. Older backups need the old one.")
+    print(f"The new master key is in {folder.master_key_file}. Older copies of the folder need the old one.")
 
 
 async def _rewrap(nats_url: str) -> None:

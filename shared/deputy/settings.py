@@ -217,6 +217,7 @@ class ClientSettings(Settings):
 class MemorySettings(Settings):
     learn: bool = True  # whether conversations are read for user memories
     redis_url: SecretStr | None = None
+    turn_days: float | None = Field(None, gt=0, le=100_000)  # for messages in no conversation
 
 
 class ConcurrencySettings(Settings):

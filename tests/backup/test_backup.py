@@ -4,21 +4,24 @@ import base64
 import io
 import json
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from msgspec.structs import replace
-from pymongo import MongoClient
+from pymongo import AsyncMongoClient, MongoClient
 
 from deputy.bus import Bus, streams
 from deputy.faults import StartupError
-from deputy.mongo import migrate
+from deputy.mongo import Blobs, migrate
 from deputy_cli import audit
 from deputy_cli.backup import restoring
 from deputy_cli.backup.archive import Archive, Event, Rows, writing
 from deputy_cli.backup.stores import open_stores
 from deputy_cli.host import servers_of
 from deputy_cli.launcher.data_folder import DataFolder
+from deputy_memory.migrations import MIGRATIONS
+from deputy_memory.retention import drop_old_turns
 from tests.backup.making import KEPT, PASSPHRASE, paused
 from tests.support.documents import sources
 from tests.support.people import PASSWORD, Person
@@ -113,6 +116,23 @@ async def test_a_client_is_told_when_its_run_goes_to_dead_letters(stack, root):
     )
 
 
+async def test_an_older_schema_is_migrated_and_only_old_turns_outside_conversations_expire(stack):
+    async with AsyncMongoClient(stack.mongo_url()) as client:
+        assert (await client.deputy_memory.schema.find_one())["version"] == len(MIGRATIONS)
+        database, row = client.scratch, {"env": "a", "conversation": None, "at": 0, "content": b"x"}
+        rows = {
+            "old": {},
+            "large": {"content": None},
+            "new": {"at": time.time()},
+            "held": {"conversation": 1},
+        }
+        await database.messages.insert_many(row | more | {"_id": id} for id, more in rows.items())
+        await Blobs(database, "a").put("large", b"x")
+        await drop_old_turns(database, 1)
+        assert await database.messages.distinct("_id") == ["held", "new"]
+        assert not await Blobs(database, "a").get("large")
+
+
 def contents(url):
     """Every collection's rows and indexes."""
     with MongoClient(url) as client:
@@ -139,6 +159,7 @@ async def test_a_running_deputy_moves_to_outside_servers_even_if_the_restore_is_
         done = deputy("backup", file, **source, DEPUTY_MASTER_KEY_FILE=str(stack.data / "master.key"))
         before = contents(stack.mongo_url())
     assert (done.stderr, file.stat().st_mode & 0o777) == ("", 0o600)
+    root.log("rbac-console", 4, resName="/wolf/permission")  # the backup took nothing off the bus
     archive, _ = opened(file)
     events = [record for record in archive.records() if isinstance(record, Event)]
     assert any(b"/wolf/permission" in event.body for event in events)

@@ -19,6 +19,7 @@ from deputy_memory.knowledge.serving import serve_knowledge
 from deputy_memory.learning import Learning
 from deputy_memory.migrations import MIGRATIONS
 from deputy_memory.notes import change_notes
+from deputy_memory.retention import drop_old_turns
 
 
 async def start(service: Service) -> None:
@@ -28,6 +29,8 @@ async def start(service: Service) -> None:
     conversations = Conversations(database, collections)
     learning = Learning(database, conversations, bus, keys)
     upkeep.repeat(collections.close_idle, 10)
+    if days := settings.turn_days:
+        upkeep.repeat(patient(partial(drop_old_turns, database, days)), min(3600, days * 86400))
     service.cleanup.push_async_callback(upkeep.stop)
     await bus.serve(Read, patient(collections.read))
     await bus.serve(Write, patient(collections.write))

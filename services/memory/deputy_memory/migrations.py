@@ -40,6 +40,10 @@ async def _index_recent_traces(database: Database) -> None:
     await database.traces.create_index(["env", "user", "at", "position"])
 
 
+async def _index_turns_alone(database: Database) -> None:
+    await database.messages.create_index("at", partialFilterExpression={"conversation": {"$type": "null"}})
+
+
 MIGRATIONS: list[Migration] = [
     _create_indexes,
     _add_traces,
@@ -47,4 +51,5 @@ MIGRATIONS: list[Migration] = [
     _add_erasures,
     _add_agents,
     _index_recent_traces,
+    _index_turns_alone,
 ]
