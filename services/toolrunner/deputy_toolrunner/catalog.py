@@ -27,6 +27,7 @@ _FEATURES = (
     "sign_on.flow",
     "sign_on.accounts",
     "definitions.applying",
+    "definitions.sources",
     "definitions.metadata",
     "definitions.choices",
     "definitions.outlines",

@@ -14,6 +14,7 @@ from deputy.agents.queries import Query
 from deputy.workflows.findings import Finding, suggestion
 from deputy.workflows.folder import Folder
 
+LACKS = "This folder has no"
 _TOOL_KINDS: dict[str, type[Declaration]] = {"action": Action, "query": Query, "flow": Flow}
 Reference = tuple[str, type[Declaration], str | None]  # a field, and what it names
 
@@ -29,9 +30,7 @@ def check_declarations(folder: Folder) -> tuple[list[Finding], list[tuple[str, D
         sound.append((file, declaration))
         for field, wanted, other in _references(declaration):
             if other and f"{wanted.kind}/{other}" not in found and f"{wanted.kind}/{other}" not in BUILT_IN:
-                message = (
-                    f"This folder has no {wanted.kind} {other!r}.{suggestion(other, declared.names(wanted))}"
-                )
+                message = f"{LACKS} {wanted.kind} {other!r}.{suggestion(other, declared.names(wanted))}"
                 findings.append(Finding(file, field, message, is_error=False))
         if isinstance(declaration, Action | Query):
             findings += misfits(declaration, declared.get(Object, declaration.objectName), file)

@@ -18,7 +18,7 @@ from deputy.workflows.folder import Folder
 from deputy.workflows.library import Library
 from deputy.workflows.snapshot import MAX_BYTES, Snapshot
 from deputy_toolrunner.arguments import Arguments, Name
-from deputy_toolrunner.definitions import diffs, rows, store
+from deputy_toolrunner.definitions import diffs, held, rows, store
 from deputy_toolrunner.definitions.documents import Documents, is_document
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.images import save_images
@@ -54,14 +54,10 @@ class Rehearsed(Exception):
 )
 async def apply_definitions(args: Definitions, context: Context) -> Json:
     """Replace the definitions folder, given as base64 by path, and say what that changes."""
-    caller, by_operator = context.caller, rows.is_operator(context.caller)
-    if args.environment not in (None, caller.environment) and not by_operator:
-        raise denied("ERR_NEED_OPERATOR", "Only the deployment's operator may define another environment.")
+    author, by_operator = author_in(args.environment, context.caller), rows.is_operator(context.caller)
     if sum(map(len, args.files.values())) > MAX_BYTES:
         raise bad_argument("files", f"hold over {MAX_BYTES >> 20} MB")
     snapshot = Snapshot(args.files, tuple(args.profiles))
-    environment = args.environment or caller.environment
-    author = caller if environment == caller.environment else Caller.anonymous(environment)
     return await Installation(context.id, snapshot, author, by_operator, "api", args.dryRun).run(
         context.ledger
     )
@@ -117,11 +113,25 @@ class Installation:
             for path, content in self.folder.files.items()
             if not (kind_of(path) or is_document(path)) and ("/" in path or not path.lower().endswith(_INERT))
         }
+        files |= await self._of_sources(transaction, files)
         lines = _file_changes(before.files, files)
         if not self.by_operator and (lines or self.folder.profiles != before.profiles):
             what = lines[0].partition(" file ")[2] if lines else "The choice of profiles"
             raise rows.needs_operator(what, "such files can run commands and name secrets")
         return files, lines
+
+    async def _of_sources(self, transaction: Transaction, files: dict[str, bytes]) -> dict[str, bytes]:
+        """Their files stay, and the folder may not define the same."""
+        paths = [*files, *(held.File.declaring(id, "").path for id in self._declared)]
+        own, theirs = {*map(held.identity, paths)}, {}
+        for source, kept in (await held.by_source(transaction)).items():
+            for key, file in kept.items():
+                if held.identity(file.path) in own:
+                    message = f"{file.path} is defined by {key} of the source {source}. Nothing was changed."
+                    raise Fault(409, "ERR_DEFINITION_EXIST", message)
+                if not file.declared:
+                    theirs[file.path] = file.content
+        return theirs
 
     async def _write(self, transaction: Transaction) -> Json:
         directory, (files, lines) = transaction.directory(), await self._files(transaction)
@@ -142,23 +152,7 @@ class Installation:
         }
         if self.is_dry:
             raise Rehearsed(result | {"id": None})
-        await save_images(
-            transaction,
-            self.author,
-            directory.changes,
-            call=self.id,
-            operation="apply_definitions",
-            plan=None,
-            step=0,
-        )
-        if self.author.user < 0:  # or it is in the log as the caller's request
-            key, what = await transaction.ledger.keys.get(self.author.scope), "definitions"
-            body = {"digest": digest}
-            transaction.audit(
-                audited(
-                    self.id, self.author, key, body, log=Log.CONSOLE, action="HOST", resource=what, status=200
-                )
-            )
+        await record(transaction, self.author, directory.changes, self.id, "apply_definitions", digest)
         return result
 
     def _change(self, row: Json | None, one: Declared | None) -> Change | None:
@@ -179,6 +173,25 @@ class Installation:
                 DECLARATIONS, row, row | {"file": None, "fromFile": None} if _is_edited(row) else None
             )
         return None
+
+
+async def record(
+    transaction: Transaction, author: Caller, changes: list[Change], id: str, operation: str, digest: str
+) -> None:
+    await save_images(transaction, author, changes, call=id, operation=operation, plan=None, step=0)
+    if author.user < 0:  # or it is in the log as the caller's request
+        key, body = await transaction.ledger.keys.get(author.scope), {"digest": digest}
+        transaction.audit(
+            audited(id, author, key, body, log=Log.CONSOLE, action="HOST", resource="definitions", status=200)
+        )
+
+
+def author_in(environment: str | None, caller: Caller) -> Caller:
+    if environment in (None, caller.environment):
+        return caller
+    if not rows.is_operator(caller):
+        raise denied("ERR_NEED_OPERATOR", "Only the deployment's operator may define another environment.")
+    return Caller.anonymous(str(environment))
 
 
 def _is_edited(row: Json) -> bool:
