@@ -17,14 +17,14 @@ from deputy_cli.python_definitions import with_python_run
 
 
 def check(folder: Path, profiles: list[str]) -> None:
-    findings = checking.check(Library(_read(folder, profiles)))
+    findings = checking.check(Library(read(folder, profiles)))
     errors = sum(finding.is_error for finding in findings)
     print(*findings, f"{_count(errors, 'error')}, {_count(len(findings) - errors, 'warning')}.", sep="\n")
     sys.exit(1 if errors else 0)
 
 
 def apply(folder: Path, profiles: list[str], environment: str | None, dry_run: bool) -> None:
-    snapshot = usable(_read(folder, profiles), folder)
+    snapshot = usable(read(folder, profiles), folder)
     files = {path: base64.b64encode(content).decode() for path, content in snapshot.files.items()}
     with signed_in() as client:
         asked = {"files": files, "profiles": profiles, "environment": environment, "dryRun": dry_run}
@@ -65,7 +65,7 @@ def usable(snapshot: Snapshot, folder: Path) -> Snapshot:
     return snapshot
 
 
-def _read(folder: Path, profiles: list[str]) -> Snapshot:
+def read(folder: Path, profiles: list[str]) -> Snapshot:
     if not (snapshot := read_folder(folder, tuple(profiles))).files:
         raise StartupError(f"{folder} is empty.")
     return with_python_run(snapshot, folder)

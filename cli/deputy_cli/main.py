@@ -88,7 +88,11 @@ def _parser() -> argparse.ArgumentParser:
     apply.add_argument("--environment", metavar="ID", help="another tenant's; for the operator")
     schemas = command(commands, "schemas", "definitions:write_schemas", "Write JSON Schemas for editors.")
     init = command(commands, "init", "definitions:init", "Write a definitions folder to start from.")
-    for takes_folder in (check, apply, schemas, init):
+    manifests = command(
+        commands, "manifests", "kubernetes:write_manifests", "Print a folder as Kubernetes resources."
+    )
+    command(commands, "operator", "kubernetes:operator", "Keep a Kubernetes namespace's resources in force.")
+    for takes_folder in (check, apply, schemas, init, manifests):
         takes_folder.add_argument("folder", type=Path, metavar="DIR")
     for takes_profiles in (up, check, apply):
         takes_profiles.add_argument(

@@ -144,3 +144,17 @@ monitoring:
   dashboards:
     enabled: false
     labels: {grafana_dashboard: "1"}
+
+# docs/operator.md explains these. Whoever may create its resources acts with its key.
+operator:
+  enabled: false
+  keySecret: deputy-operator  # an existing Secret with an API key in `key`
+  namespace: ""  # where the resources are; by default, the release's
+  environment: ""  # the tenant to define; by default, the key's
+  privileged: false  # admit workflows, endpoints, scripts and all else that can run commands or name secrets
+  resyncSeconds: 30  # how soon a change made elsewhere is put right
+  resources:
+    requests: {cpu: 20m, memory: 128Mi}
+    limits: {cpu: "1", memory: 512Mi}
+  apiServer:  # a network policy rule. Add `to` to narrow it.
+    ports: [{port: 443}, {port: 6443}]

@@ -1,0 +1,169 @@
+# Generated from Deputy's models by `python -m deputy_operator.crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: actions.deputy.dev
+spec:
+  group: deputy.dev
+  scope: Namespaced
+  names:
+    kind: Action
+    plural: actions
+    singular: action
+    categories:
+    - deputy
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+    - name: Reason
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Ready\")].reason"
+    - name: Message
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: ".metadata.creationTimestamp"
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: A file in Actions/ of Deputy's definitions.
+        required:
+        - spec
+        x-kubernetes-preserve-unknown-fields: true
+        properties:
+          spec:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            properties:
+              name:
+                type: string
+                pattern: ^[a-z_][a-z0-9_]*$
+                maxLength: 50
+                description: Its name in Deputy. For a resource called NAME, the default is NAME, with _ for each -.
+              label:
+                type: string
+                minLength: 1
+                maxLength: 500
+              description:
+                type: string
+                maxLength: 50000
+              objectName:
+                type: string
+                pattern: ^[a-z_][a-z0-9_]*$
+                maxLength: 50
+              params:
+                type: array
+                items:
+                  x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
+              requiredPermissions:
+                type: array
+                maxItems: 100
+                items:
+                  type: string
+                  minLength: 1
+                  maxLength: 500
+              confirmText:
+                type: string
+                minLength: 1
+                maxLength: 500
+              variant:
+                type: string
+                enum:
+                - primary
+                - secondary
+                - danger
+              successMessage:
+                type: string
+                minLength: 1
+                maxLength: 500
+              ai:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  exposed:
+                    type: boolean
+                  description:
+                    type: string
+                    maxLength: 50000
+                  requiresConfirmation:
+                    type: boolean
+              type:
+                type: string
+                enum:
+                - record
+                - api
+                - script
+              mode:
+                type: string
+                enum:
+                - create
+                - update
+                - delete
+              set:
+                type: object
+                description: Fields that always get these values
+                x-kubernetes-preserve-unknown-fields: true
+              target:
+                type: string
+                minLength: 1
+                maxLength: 2000
+              timeout:
+                type: number
+                maximum: 300
+              method:
+                type: string
+                enum:
+                - GET
+                - POST
+                - PUT
+                - PATCH
+                - DELETE
+              headers:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              bodyExtra:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              network:
+                type: boolean
+              secrets:
+                x-kubernetes-preserve-unknown-fields: true
+                nullable: true
+            required:
+            - label
+            - type
+          status:
+            type: object
+            properties:
+              observedGeneration:
+                type: integer
+                format: int64
+              conditions:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
