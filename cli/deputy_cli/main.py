@@ -109,6 +109,7 @@ def _parser() -> argparse.ArgumentParser:
     one.add_argument("service", choices=SERVICES)
 
     command(commands, "nats-config", "nats_config:show", "Print the users and permissions for your own NATS.")
+    command(commands, "asyncapi", "asyncapi:show", "Print an AsyncAPI document of the bus.")
 
     chat = command(commands, "chat", "chat:chat", "Talk to the assistant.")
     chat.add_argument("message", nargs="*", help="ask this and leave")

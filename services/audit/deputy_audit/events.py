@@ -9,7 +9,7 @@ from deputy.bus import streams
 from deputy.bus.bus import persist
 from deputy.chat import Usage
 from deputy.faults import Json
-from deputy.messages.audit import Entry, Log
+from deputy.messages.audit import AiEvent, Entry, Log
 from deputy.mongo import Database
 from deputy.views import usage_view
 from deputy_audit.batches import rows_of
@@ -23,7 +23,7 @@ _OF_A_CALL = ("tool", "call", "plan", "decision", "approver")
 async def announce(database: Database, jetstream: JetStreamContext) -> None:
     """Replicas may do the same batch at once: the stream drops the repeats."""
 
-    async def publish(subject: str, event: Json, id: str, wait: float) -> None:
+    async def publish(subject: str, event: AiEvent, id: str, wait: float) -> None:
         await jetstream.publish(subject, msgspec.json.encode(event), wait, headers={"Nats-Msg-Id": id})
 
     while batch := await database.batches.find_one({"unannounced": True}, sort=[("at", 1), ("first", 1)]):
@@ -31,8 +31,8 @@ async def announce(database: Database, jetstream: JetStreamContext) -> None:
             if row.entry and (kind := KINDS.get(row.log)):
                 event = {"event": f"audit:ai:{kind}", "environment": batch["env"], "entry": number}
                 subject = f"{streams.AI_EVENTS_SUBJECT}.{kind}.{batch['env']}"
-                event, id = event | _facts(row.read()), f"{batch['env']}.{number}"
-                await persist(partial(publish, subject, event, id), "message bus")
+                told, id = AiEvent(**event, **_facts(row.read())), f"{batch['env']}.{number}"
+                await persist(partial(publish, subject, told, id), "message bus")
         await database.batches.update_one({"_id": batch["_id"]}, {"$unset": {"unannounced": ""}})
 
 

@@ -92,8 +92,43 @@ class Content(Struct, frozen=True):
         return hashlib.sha256(b"%b\n%b\n%b" % (self.salt.encode(), self.body, self.result)).hexdigest()
 
 
+class Tokens(Struct, frozen=True):
+    input: int
+    output: int
+    cost: float | None
+
+
+class ModelTokens(Tokens, frozen=True):
+    provider: str
+    model: str
+
+
+class AiEvent(Struct, frozen=True):
+    """An entry of the logs of turns, tool calls and plans, for other programs. It holds no content."""
+
+    event: Literal["audit:ai:chat", "audit:ai:tool", "audit:ai:pending_action"]
+    environment: str
+    entry: int
+    log: str
+    at: int
+    user: int
+    action: str
+    status: int
+    agent: str | None
+    run: str | None
+    conversation: int | None
+    tool: str | None
+    call: str | None
+    plan: str | None
+    decision: str | None
+    approver: str | None
+    tokens: Tokens
+    models: list[ModelTokens]
+
+
 class Audited(Message, frozen=True):
     subject = "events.audit"
+    addressed_to = "{environment}"
 
     environment: str
     id: str  # the same facts always get the same id

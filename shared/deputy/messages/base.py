@@ -11,6 +11,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
     """Adding a field with a default keeps `version`. A change that old readers would misread raises it."""
 
     subject: ClassVar[str]
+    addressed_to: ClassVar[str] = ""  # what senders add to the subject
     version: ClassVar[int] = 1
 
     @property
@@ -27,6 +28,7 @@ class Ping(Question[bool], frozen=True):
     """Is the addressed service ready?"""
 
     subject = "ask.ping"
+    addressed_to = "{service}"
 
 
 def new_id() -> str:

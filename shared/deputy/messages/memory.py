@@ -23,6 +23,7 @@ class TurnEnded(Message, frozen=True):
     """Audit keeps the event and memory keeps the messages."""
 
     subject = "events.turn"
+    addressed_to = "{environment}"
 
     event: Audited
     messages: list[SealedMessage]

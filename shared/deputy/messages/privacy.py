@@ -25,6 +25,7 @@ class ExportUser(Question[Portion], frozen=True):
     """Addressed to each holder in turn."""
 
     subject = "ask.export"
+    addressed_to = "{service}"
 
     scope: Scope
     secret: bytes  # opens what belongs to the API key that asked
@@ -52,5 +53,6 @@ class EraseEnvironment(Question[None], frozen=True):
     """Addressed to each holder."""
 
     subject = "ask.erase"
+    addressed_to = "{service}"
 
     environment: str

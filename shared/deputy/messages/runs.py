@@ -42,6 +42,7 @@ class Listener(Struct, frozen=True, array_like=True):
 
 class RunRequested(Message, frozen=True):
     subject = "runs"
+    addressed_to = "{environment}"
 
     run: str
     workflow: str
@@ -115,6 +116,7 @@ class RunEvents(Message, frozen=True):
     """Sent to one gateway's inbox: events of several runs, each with its listener's id."""
 
     subject = "tell.words"
+    addressed_to = "{inbox}"
 
     events: list[tuple[int, RunEvent]]
 
@@ -143,6 +145,7 @@ class RunBuried(Message, frozen=True):
 
 class Appended(Message, frozen=True):
     subject = "journal"
+    addressed_to = "{environment}.{run}"
 
     previous: int
     page: bytes  # sealed

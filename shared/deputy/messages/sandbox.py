@@ -133,6 +133,7 @@ class HandIn(Question[None], frozen=True):
     """The job starts with its last part."""
 
     subject = "ask.sandbox.hand-in"
+    addressed_to = "{replica}"
 
     ticket: str
     number: int
@@ -144,6 +145,7 @@ class Collect(Question[bytes | None], frozen=True):
     """A part of the job's `Finished`, the last being short. None while it runs."""
 
     subject = "ask.sandbox.collect"
+    addressed_to = "{replica}"
 
     ticket: str
     number: int
@@ -151,5 +153,6 @@ class Collect(Question[bytes | None], frozen=True):
 
 class Release(Question[None], frozen=True):
     subject = "ask.sandbox.release"
+    addressed_to = "{replica}"
 
     ticket: str

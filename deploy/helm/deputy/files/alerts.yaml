@@ -107,8 +107,9 @@ groups:
           summary: The {{ $labels.queue }} service is over two minutes behind.
           action: Check MongoDB and that service's log. The events wait in NATS, so watch its disk meanwhile.
       - alert: DeputyDeadLetters
-        expr: sum by (namespace, queue) (increase(deputy_bus_deliveries_total{outcome="dead"}[1h])) > 0
+        expr: max by (namespace) (deputy_dead_letters) > 0
+        for: 1m
         labels: {severity: warning}
         annotations:
-          summary: The {{ $labels.queue }} service gave up on a message.
-          action: Run `deputy dead-letters list`, mend the cause, and replay it within 14 days.
+          summary: A message that kept failing is in dead letters.
+          action: Run `deputy dead-letters list`, mend the cause, then `replay` or `drop` it. It is kept for 14 days.
