@@ -1,6 +1,7 @@
 """Each service's NATS user, with the credentials that `deputy up` really gave its process."""
 
 import asyncio
+import json
 from contextlib import asynccontextmanager
 
 import nats
@@ -11,6 +12,8 @@ from deputy.bus.wire import Wire
 from deputy.faults import Unavailable
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import ResetRootPassword, RotateMasterKey
+from deputy_cli.launcher.data_folder import DataFolder
+from deputy_cli.main import SERVICES
 from tests.support.people import PASSWORD, Person
 from tests.support.stack import deputy
 
@@ -83,3 +86,11 @@ async def test_a_refusal_is_logged_as_an_error(stack, caplog):
         await bus.ask(RotateMasterKey(new_id()), patience=0.5)
     await bus.close()
     assert any(r.levelname == "ERROR" and "ask.toolrunner.rotate" in r.message for r in caplog.records)
+
+
+def test_a_data_folder_with_one_password_for_all_services_still_opens(tmp_path):
+    stored = {"nats_password": "kept", "sandbox_password": "old", "ports": {"nats": 1}}
+    (tmp_path / "credentials.json").write_text(json.dumps(stored))
+    data = DataFolder(tmp_path)
+    assert data.nats_url == "nats://deputy:kept@127.0.0.1:1"
+    assert len({data.nats_password(user) for user in ("deputy", *SERVICES)}) == len(SERVICES) + 1
