@@ -8,9 +8,11 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/deputy UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy U
 RUN pip install --no-cache-dir uv==0.14.0
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-dev --extra operator --extra redis --no-install-project
+# py-rattler is large, and only downloads servers for `deputy up`.
+ARG WANTED="--locked --no-dev --extra operator --extra redis --no-install-package py-rattler"
+RUN uv sync $WANTED --no-install-project
 COPY . .
-RUN uv sync --locked --no-dev --extra operator --extra redis --no-editable
+RUN uv sync $WANTED --no-editable
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update \
