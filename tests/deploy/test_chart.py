@@ -42,6 +42,7 @@ EVERYTHING = {
     },
     "ingress": {"enabled": True, "host": "deputy.example.com", "className": "nginx"},
     "networkPolicy": {"gatewayFrom": [{"namespaceSelector": {"matchLabels": {"role": "ingress"}}}]},
+    "operator": {"enabled": True},
     "keda": {"enabled": True, "natsMonitoringEndpoint": "nats.nats:8222"},
     "monitoring": {
         part: {"enabled": True, "labels": {"release": "prometheus"}}
@@ -105,9 +106,9 @@ def test_it_lints_and_has_deputys_version(cluster):
 
 
 def test_every_pod_passes_the_restricted_level(cluster, plain, full):
-    for applied in (plain, full):
+    for applied, pods in ((plain, len(SERVICES)), (full, len(SERVICES) + 1)):
         tried = try_pods(cluster, "chart", applied)
-        assert (tried.stderr, len(tried.stdout.splitlines())) == ("", len(SERVICES))
+        assert (tried.stderr, len(tried.stdout.splitlines())) == ("", pods)
 
 
 def test_confining_scripts_needs_a_privileged_namespace_for_the_sandbox_alone(cluster, plain):
