@@ -11,7 +11,7 @@ from google.protobuf.json_format import MessageToDict
 from msgspec import msgpack
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from deputy.messages.audit import QueryUsage
+from deputy.messages.audit import Audited, Entry, QueryUsage
 from deputy.metrics import MAX_NAMES, OTHER
 from deputy_cli.main import SERVICES
 from tests.support.definitions import agent_with, apply, declare, shared
@@ -161,6 +161,23 @@ def test_a_dead_letter_is_counted_and_an_error_is_logged_without_the_text_it_quo
     assert "ValidationError" in line["traceback"]
     assert measured(watched, "audit", "deputy_errors_logged_total") == 2
     assert "planted" not in watched.logs
+
+
+def test_with_the_database_away_events_age_and_a_scrape_is_still_answered(watched):
+    def age():
+        return measured(watched, "audit", "deputy_queue_age_seconds")
+
+    entry = Entry(log="oa-app", user=1, username="root", nickname="", action="GET", resource="/", status=200)
+    event = msgpack.encode([Audited.subject, 1, "", Audited("default", "late", [entry])])
+    (database := watched.child("mongod")).suspend()
+    try:
+        on_the_bus(watched, lambda bus: bus.jetstream().publish("events.audit.default", event))
+        names = {sample.name for sample in samples(watched, "toolrunner")}
+        assert names & {"deputy_bus_connected", "deputy_plans_waiting"} == {"deputy_bus_connected"}
+        assert age() > 1
+    finally:
+        database.resume()
+    eventually(lambda: age() == 0)
 
 
 def test_no_client_or_tenant_can_make_labels_grow_without_bound(watched, owner):
