@@ -12,7 +12,14 @@ from motor.motor_asyncio import (
     AsyncIOMotorDatabase,
 )
 from pymongo import ReadPreference
-from pymongo.errors import BulkWriteError, ConfigurationError, ConnectionFailure, OperationFailure
+from pymongo.errors import (
+    BulkWriteError,
+    ConfigurationError,
+    ConnectionFailure,
+    OperationFailure,
+    PyMongoError,
+    WriteConcernError,
+)
 from pymongo.read_concern import ReadConcern
 
 from deputy.faults import Json, StartupError, Unavailable
@@ -26,7 +33,11 @@ Session = AsyncIOMotorClientSession
 Migration = Callable[[Database], Awaitable[None]]
 
 PART_BYTES = 4 << 20
+_ELECTION_SECONDS = 15  # with MongoDB's own settings, a new primary takes about 12
 _DUPLICATE_KEY = 11000
+# What drivers retry once, and then a cursor, a query or a transaction that the server has ended.
+_PASSING = {6, 7, 89, 91, 134, 189, 262, 9001, 10107, 11600, 11602, 13435, 13436} | {43, 175, 237, 290, 11601}
+_PASSING_LABELS = ("RetryableWriteError", "TransientTransactionError", "UnknownTransactionCommitResult")
 REFUSED = (13, 18)  # Unauthorized, AuthenticationFailed
 RESTORING = {"_id": "restoring"}  # in `schema`, until a restore is whole
 UNFINISHED_RESTORE = "A restore of this data has not finished; run `deputy restore` again."
@@ -37,7 +48,11 @@ async def open_database(service: str, migrations: Sequence[Migration]) -> Databa
     url = settings.mongo_url.get_secret_value()
     try:
         client: AsyncIOMotorClient[Json] = AsyncIOMotorClient(
-            url, w="majority", tz_aware=True, serverSelectionTimeoutMS=10_000, **settings.tls_options
+            url,
+            w="majority",
+            tz_aware=True,
+            serverSelectionTimeoutMS=_ELECTION_SECONDS * 1000,
+            **settings.tls_options,
         )
     except (ConfigurationError, ValueError):
         raise StartupError("DEPUTY_MONGO_URL cannot be used: it is not a valid MongoDB URL.") from None
@@ -69,14 +84,29 @@ async def migrate(database: Database, migrations: Sequence[Migration]) -> None:
         await database.schema.update_one({"_id": "version"}, {"$max": {"version": number}}, upsert=True)
 
 
+def is_outage(error: BaseException) -> bool:
+    """No server answers, or the one that did has stepped down, is stopping, or lacks a majority."""
+    if isinstance(error, BulkWriteError):
+        details = error.details
+        return bool(details["writeConcernErrors"]) or any(
+            e["code"] in _PASSING for e in details["writeErrors"]
+        )
+    return isinstance(error, ConnectionFailure | WriteConcernError) or (
+        isinstance(error, OperationFailure)
+        and (error.code in _PASSING or any(map(error.has_error_label, _PASSING_LABELS)))
+    )
+
+
 def patient(handle: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
     """Makes a handler tell a database that is away, which is worth waiting for, from a bug."""
 
     async def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return await handle(*args, **kwargs)
-        except ConnectionFailure as error:
-            raise Unavailable("database") from error
+        except PyMongoError as error:
+            if is_outage(error):
+                raise Unavailable("database") from error
+            raise
 
     return wrapped
 

@@ -94,7 +94,6 @@ class Service:
             return Response(await metrics.scrape(self.readings), media_type=CONTENT_TYPE_LATEST)
 
         metrics.CONNECTED.set_function(lambda: self.bus.connected)
-        self.bus.on_reconnect.append(metrics.count_reconnect)
         (timing := Tasks()).repeat(metrics.measure_lag, 0)
         self.cleanup.push_async_callback(timing.stop)
         routes = [Route("/healthz", self.healthz), Route("/readyz", self.readyz), Route("/metrics", scrape)]

@@ -3,6 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from deputy.identity import Scope
+from deputy.messages.memory import BeginTurn
+from deputy_cli.host import as_host
 from tests.support.definitions import agent_with, apply, declare
 from tests.support.people import call, sse
 
@@ -172,3 +175,12 @@ def test_a_grant_of_everything_ends_at_its_date_or_with_its_owner(owner, bob, st
 def test_a_grant_needs_a_reason_an_end_and_a_scope(ann, change, field):
     response = ann.request("POST", f"/api/v1/{GRANTS}", terms(**{"allConversations": True} | change))
     assert (response.status_code, response.json()["error"]["param"]) == (400, field)
+
+
+async def test_a_question_that_was_held_up_does_not_queue_a_finished_turn_again(stack, root):
+    number = root.api("POST", "ai/conversations", agent="assistant")["id"]
+    asked = [{"role": "user", "content": "hello"}]
+    run = root.api("POST", "ai/chat", conversationId=number, messages=asked)["runId"]
+    async with as_host(stack.nats_url) as bus:
+        await bus.ask(BeginTurn(Scope(root.environment, root.id), number, run, 10, position=0))
+    assert not root.api("GET", f"ai/conversations/{number}")["running"]

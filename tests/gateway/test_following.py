@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deputy.chat import AssistantMessage
-from deputy.messages.runs import Said, Words
+from deputy.messages.runs import Ended, Ending, Said, Words
 from deputy_gateway.following import Follower, Restarted
 
 pieces = st.lists(st.text("ab", min_size=1, max_size=3), max_size=5)
@@ -23,3 +23,17 @@ async def test_a_client_ends_with_the_final_text_whatever_was_lost_or_replayed(l
     for event in await follower.take(0):
         shown = "" if isinstance(event, Restarted) else shown + getattr(event, "text", "")
     assert shown == message.text
+
+
+@settings(derandomize=True, max_examples=50)
+@given(dropped=st.sets(st.integers(0, 3), min_size=1))
+async def test_a_turn_with_a_lost_message_ends_only_with_its_replay(dropped):
+    follower = Follower()
+    events = [*(Said(step, AssistantMessage(text)) for step, text in enumerate("abc")), Ended(Ending(), 3)]
+    for number, event in enumerate(events):
+        if number not in dropped:
+            follower.hear(event)
+    assert not follower.ended
+    for event in events:
+        follower.hear(event)
+    assert [event for event in follower.arrived() if isinstance(event, Said | Ended)] == events

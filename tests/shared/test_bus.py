@@ -12,7 +12,7 @@ import pytest
 
 from deputy.bus import Bus, Conflict, consumers, streams
 from deputy.bus.wire import Unreadable
-from deputy.faults import INTERNAL, Fault, Full, Unavailable, bad_argument
+from deputy.faults import INTERNAL, Fault, Full, StartupError, Unavailable, bad_argument
 from deputy.identity import Caller
 from deputy.messages.base import Message, Question, new_id
 from deputy.messages.runs import RunRequested
@@ -377,3 +377,35 @@ async def test_a_full_store_refuses_new_work_and_keeps_what_it_has(tmp_path):
         assert 0 < len(seen) == accepted < 100
         await bus.publish(Job(), "a", id="there is room again")
         await bus.close()
+
+
+async def test_an_append_whose_reply_was_lost_is_no_conflict(bus, monkeypatch):
+    publish = bus.jetstream.publish
+
+    async def unanswered(*arguments, **options):
+        await publish(*arguments, **options)
+        raise TimeoutError
+
+    monkeypatch.setattr(bus.jetstream, "publish", unanswered)
+    position = await bus.append(Step(b"first"), "a", after=0)
+    assert await bus.read(streams.JOURNAL, Step, "a") == (Step(b"first"), position)
+
+
+async def test_copies_are_refused_on_a_lone_server(bus, monkeypatch):
+    monkeypatch.setenv("DEPUTY_NATS_REPLICAS", "3")
+    with pytest.raises(StartupError, match=r"DEPUTY_NATS_REPLICAS .* not a cluster"):
+        await streams.declare(bus.jetstream)
+
+
+async def test_a_slow_answer_is_worked_out_once_however_often_it_is_asked_for(bus, monkeypatch):
+    monkeypatch.setattr("deputy.bus.bus.FIRST_WAIT", 0.02)
+    asked = []
+
+    async def reverse(question):
+        asked.append(question)
+        await asyncio.sleep(0.2)
+        return question.body[::-1]
+
+    await bus.serve(Reverse, reverse)
+    assert await bus.ask(Reverse(b"ab")) == b"ba"
+    assert len(asked) == 1

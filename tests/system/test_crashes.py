@@ -74,6 +74,20 @@ def test_the_toolrunner_is_killed_after_committing_and_before_answering(stack, r
     assert_written_once(root, turn.result())
 
 
+def test_an_ending_that_never_reached_the_gateway_is_replayed(stack, root, model, background):
+    """The gateway is paused while NATS restarts, so it is not listening when the turn ends."""
+    gateway, turn = stack.child("gateway"), background(root.ask, CREATE + "@ponder 500")
+    eventually(lambda: len(model.requests("Once")) == 2)
+    gateway.suspend()
+    try:
+        stack.child("nats-server").kill()
+        with stack.mongo() as client:
+            eventually(lambda: client.deputy_memory.traces.count_documents({"env": root.environment}), 60)
+    finally:
+        gateway.resume()
+    assert_written_once(root, turn.result())
+
+
 def test_a_plan_outlives_every_service(stack, root):
     code = code_in(root.use_tool("delete_application", id="legacy-app"))
     victims = [stack.child(name) for name in ("gateway", "orchestrator", "toolrunner", "memory", "audit")]

@@ -35,10 +35,12 @@ class Follower:
         self._knows_question = False
         self.ended = False
         self.left = False
+        self.heard_at = time.monotonic()
 
     def hear(self, event: RunEvent) -> None:
-        if self.ended:
+        if self.ended or self._is_after_a_gap(event):
             return
+        self.heard_at = time.monotonic()
         if isinstance(event, Ended):
             self.ended = True
             if self._began:
@@ -51,7 +53,7 @@ class Follower:
             return  # a replay
         elif isinstance(event, Said):
             self._complete(event)
-        elif event.step == self._step:
+        else:
             self._add(event)
         self._arrived.set()
 
@@ -72,6 +74,12 @@ class Follower:
         events, self._events = self._events, []
         return events
 
+    def _is_after_a_gap(self, event: RunEvent) -> bool:
+        """A whole message was lost on the bus. What follows it waits for the run to be replayed."""
+        if isinstance(event, Ended):
+            return event.steps > self._step
+        return not isinstance(event, Asked) and event.step > self._step
+
     def _add(self, words: Words) -> None:
         if words.offset == 0 and (self._reasoning if words.reasoning else self._text):
             self._restart()
@@ -86,7 +94,7 @@ class Follower:
     def _complete(self, said: Said) -> None:
         message = said.message
         if isinstance(message, AssistantMessage):
-            if said.step != self._step or not message.text.startswith(self._text):
+            if not message.text.startswith(self._text):
                 self._restart()
             if message.reasoning.startswith(self._reasoning) and (
                 rest := message.reasoning[len(self._reasoning) :]

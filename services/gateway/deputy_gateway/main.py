@@ -34,7 +34,6 @@ async def start(service: Service) -> None:
     await bus.listen(UserErased, callers.keys.drop)
     await bus.listen(RunEvents, turns.hear, turns.inbox)
     await bus.listen(RunBuried, turns.hear_burial)
-    bus.on_reconnect.append(turns.ask_again)
 
     async def require(other: str) -> None:
         if not await bus.ask(Ping(), other, patience=1):
@@ -49,6 +48,7 @@ async def start(service: Service) -> None:
     checks, upkeep = AccessChecks(bus, callers), Tasks()
     upkeep.repeat(turns.limits.share, SHARE_SECONDS)
     upkeep.repeat(backlog.look, LOOK_SECONDS)
+    upkeep.repeat(turns.recover_lost, 1)
     upkeep.repeat(checks.send_log, LOG_SECONDS)
     service.cleanup.push_async_callback(checks.send_log)
     service.cleanup.push_async_callback(upkeep.stop)

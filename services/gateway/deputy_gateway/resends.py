@@ -67,7 +67,7 @@ class Resends:
         try:
             await self._bucket.create(name, msgpack.encode(fresh))
         except KeyWrongLastSequenceError:
-            return await self._get(name) or fresh
+            return msgpack.decode((await self._bucket.get(name)).value or b"", type=Sent)  # or is tried again
         return fresh
 
     async def _by_body(self, name: str, fresh: Sent, is_retry: bool) -> Sent:

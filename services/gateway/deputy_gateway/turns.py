@@ -1,5 +1,6 @@
 """Hands a turn to the orchestrators and relays its events to the client."""
 
+import asyncio
 import itertools
 import time
 from abc import ABC, abstractmethod
@@ -12,13 +13,14 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from deputy import logs
-from deputy.bus import Bus
+from deputy.bus import Bus, streams
 from deputy.cache import Cache
 from deputy.faults import Fault, Problem
 from deputy.identity import Caller
 from deputy.messages.base import new_id
 from deputy.messages.memory import Conversation, GetConversation
 from deputy.messages.runs import (
+    Appended,
     Ended,
     Ending,
     GetOffer,
@@ -79,6 +81,7 @@ class Turns:
         self.inbox = new_id()
         self._offers: Cache[Caller, Offer] = Cache(lambda caller: bus.ask(GetOffer(caller)), 60)
         self._conversations: Cache[GetConversation, Conversation] = Cache(bus.ask, 60)  # for their agents
+        self._looked_at = time.monotonic()
         self._numbers = itertools.count()
         self._open: dict[int, tuple[Follower, RunRequested, AsyncExitStack]] = {}
         OPEN_STREAMS.set_function(lambda: len(self._open))
@@ -157,10 +160,24 @@ class Turns:
         for follower, _, _ in self._open.values():
             follower.hear(Ended(Ending(problem=STOPPING)))
 
-    async def ask_again(self) -> None:
-        """Events sent while the bus was away are lost. A resent order has them replayed."""
-        for _, order, _ in list(self._open.values()):
-            await self._submit(replace(order, resent=True))
+    async def recover_lost(self) -> None:
+        """Events are not stored, and a process or a NATS node that dies can take some along.
+
+        So a quiet turn's journal is read, less and less often. If it is over, a resent order replays it.
+        """
+        last, self._looked_at = self._looked_at, time.monotonic()
+        due = [
+            (follower, order)
+            for follower, order, _ in self._open.values()
+            if not follower.ended
+            and _looks(last - follower.heard_at) < _looks(self._looked_at - follower.heard_at)
+        ]
+        await asyncio.gather(*(self._recover(*turn) for turn in due))
+
+    async def _recover(self, follower: Follower, order: RunRequested) -> None:
+        last = await self.bus.read(streams.JOURNAL, Appended, f"{order.caller.environment}.{order.run}")
+        if last and last[0].is_answered and not follower.ended:
+            await self._submit(replace(order, resent=True, is_reminder=not order.resent))
 
     async def _submit(self, order: RunRequested) -> None:
         id = self._resent_as(order) + new_id() if order.resent else order.run
@@ -168,6 +185,11 @@ class Turns:
 
     def _resent_as(self, order: RunRequested) -> str:
         return f"{self.inbox}.{order.listener and order.listener.id}."
+
+
+def _looks(quiet: float) -> float:
+    """How many are due after so many seconds: at 4, 8, 16 and 32, and then every 32."""
+    return int(max(quiet, 0) / 4).bit_length() if quiet < 32 else 3 + quiet // 32
 
 
 @dataclass(eq=False)

@@ -13,6 +13,8 @@ from deputy.messages.memory import Conversation, StoredMessage, TurnEnded
 from deputy.mongo import PART_BYTES, Blobs, Database, insert_new, take_numbers
 from deputy_memory.collections.service import Collections
 
+ENDS_KEPT = 20
+
 
 class Conversations:
     def __init__(self, database: Database, collections: Collections) -> None:
@@ -89,7 +91,7 @@ class Conversations:
         where = inside(scope, number) | {"_id": f"{scope.environment}.{request.request}"}
         facts = {"run": request.request, "at": int(time.time()), "content": request.content}
         await self._insert([where | facts])
-        await self._after_messages(scope, number, request.request)
+        await self._after_messages(scope, number, request.request, {})
         if not (added := await self.read(where)):
             raise asked.no_such_conversation()
         return added[0]
@@ -98,8 +100,16 @@ class Conversations:
         scope, number = request.scope, request.conversation
         if request.lost:
             await self._change(scope, number, {"$pull": {"turns": request.lost}})
-        active = (await self._change(scope, number, {"$addToSet": {"turns": request.run}})).turns[0]
-        if active != request.run:
+        # A replica that was paused may come to this after the turn has ended, and must not queue it again.
+        ended = {"ended": {"$elemMatch": {"run": request.run, "position": {"$gt": request.position}}}}
+        row = await self._database.conversations.find_one_and_update(
+            one(scope, number) | {"$nor": [ended]},
+            {"$addToSet": {"turns": request.run}},
+            return_document=True,
+        )
+        if not row:
+            await self.get(asked.GetConversation(scope, number))
+        elif (active := _conversation(row).turns[0]) != request.run:
             return active
         where = inside(scope, number) | {"run": {"$ne": request.run}}
         return [
@@ -111,10 +121,11 @@ class Conversations:
         [entry] = event.entries
         scope, number = Scope(event.environment, entry.user), entry.conversation or 0
         await self.store([request.turn])
-        await self._after_messages(scope, number, entry.run)
+        ended = {"$each": [{"run": entry.run, "position": _position(request.turn)}], "$slice": -ENDS_KEPT}
+        await self._after_messages(scope, number, entry.run, {"$push": {"ended": ended}})
 
-    async def _after_messages(self, scope: Scope, number: int, run: str | None) -> None:
-        change = {"$max": {"updated": time.time()}, "$pull": {"turns": run}, "$set": {"unread": True}}
+    async def _after_messages(self, scope: Scope, number: int, run: str | None, more: Json) -> None:
+        change = {"$max": {"updated": time.time()}, "$pull": {"turns": run}, "$set": {"unread": True}} | more
         if not (await self._database.conversations.update_one(one(scope, number), change)).matched_count:
             await self._delete_messages(scope, number)
 
@@ -208,12 +219,17 @@ def _rows(turn: TurnEnded) -> list[Json]:
     return rows
 
 
+def _position(turn: TurnEnded) -> int:
+    """Of its ending, in its run's journal."""
+    return int(turn.event.id.rpartition(".")[2])
+
+
 def _trace(turn: TurnEnded) -> Json:
     event, [entry] = turn.event, turn.event.entries
     return inside(Scope(event.environment, entry.user), entry.conversation) | {
         "_id": f"{event.environment}.{event.id}",
         "run": entry.run,
-        "position": int(event.id.rpartition(".")[2]),
+        "position": _position(turn),
         "at": datetime.fromtimestamp(entry.at, UTC),
         "content": turn.trace,
     }

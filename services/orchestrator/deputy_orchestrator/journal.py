@@ -88,7 +88,7 @@ class Journal:
     async def _append(self, finish: Finish | None) -> None:
         async with self._saving:
             page, self._unsaved = replace(self._unsaved, finish=finish), Page({}, None)
-            entry = Appended(self.position, self._key.seal(page))
+            entry = Appended(self.position, self._key.seal(page), bool(finish or self.answer))
             try:
                 self.position = await self._bus.append(entry, self._address, after=self.position)
             except BaseException:

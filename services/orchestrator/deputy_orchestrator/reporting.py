@@ -67,7 +67,7 @@ async def _report(run: Run, finished: Finish, position: int) -> None:
     await run.bus.publish(ended, event.environment, id=event.id)
     if order.conversation is not None:
         await run.bus.ask(StoreTurn(TurnEnded(event, messages, _trace(run, finished), order.turn)))
-    run.tell(Ended(ending), urgent=True)
+    run.tell(Ended(ending, len(run.shown)), urgent=True)
 
 
 def _is_upkeep(run: Run) -> bool:

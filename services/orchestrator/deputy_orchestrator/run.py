@@ -133,7 +133,7 @@ class Run:
         events += [self._said(position, step) for position, step in enumerate(self.shown.values())]
         events += self._words_so_far() if listener.live else []
         if self.journal.answer and len(self.shown) == len(self.journal.steps):
-            events.append(Ended(self.journal.answer[0].ending))
+            events.append(Ended(self.journal.answer[0].ending, len(self.shown)))
         for event in events:
             self.speaker.say(listener, event, urgent=True)
 

@@ -79,7 +79,10 @@ async def _history_limit(run: Run, runtime: Runtime) -> int:
 
 async def _take_turn(run: Run, conversation: int, limit: int) -> None:
     """Waits for the conversation's earlier turns, then puts its history before the question."""
-    begin, last_seen = BeginTurn(run.order.caller.scope, conversation, run.order.run, limit), time.monotonic()
+    begin = BeginTurn(
+        run.order.caller.scope, conversation, run.order.run, limit, position=run.journal.position
+    )
+    last_seen = time.monotonic()
     while isinstance(answer := await run.bus.ask(begin), str):
         run.check_not_stopped()
         if await is_running(run.bus, answer):

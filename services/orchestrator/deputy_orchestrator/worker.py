@@ -91,7 +91,7 @@ class Worker:
                 await journal.load()
             if order.only_watches and (finish := journal.answer[0] if journal.answer else journal.finish):
                 run.show_steps()
-                return run.tell(Ended(finish.ending), urgent=True)
+                return run.tell(Ended(finish.ending, len(run.shown)), urgent=True)
             if not order.only_watches and order.run not in self._running:
                 with suppress(Conflict):
                     return await self._own(run, delivery, claim=may_have_begun)
@@ -104,7 +104,7 @@ class Worker:
         try:
             await reporting.report_answer(run)
             # Sending a request again is how a client asks for a failed turn to be tried again.
-            is_retry = order.resent and delivery == 1 and not run.journal.answer
+            is_retry = order.resent and delivery == 1 and not (order.is_reminder or run.journal.answer)
             if not finished or (finished.ending.problem and is_retry):
                 self._cancel_if_unwanted(run)
                 if claim:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from msgspec import Struct
+from pymongo.errors import OperationFailure
 
 from deputy import mongo
 from deputy.bus import Bus
@@ -25,6 +26,7 @@ from deputy_toolrunner.directory import Directory
 T = TypeVar("T")
 
 LONGEST_SECONDS = 10
+FEW_ROWS = 20
 
 
 def living(environment: str) -> Json:
@@ -48,13 +50,20 @@ class Transaction:
     version: int = 0
     letters: list[Json] = field(default_factory=list)
     counts: list[Callable[[], None]] = field(default_factory=list)  # made only if it commits
+    _directories: list[Directory] = field(default_factory=list)
+
+    @property
+    def rows(self) -> int:
+        """How many it has changed so far."""
+        return sum(len(directory.changes) for directory in self._directories)
 
     @property
     def blobs(self) -> Blobs:
         return Blobs(self.ledger.database, self.environment, self.session)
 
     def directory(self) -> Directory:
-        return Directory(self.ledger.database, self.environment, self.session)
+        self._directories.append(Directory(self.ledger.database, self.environment, self.session))
+        return self._directories[-1]
 
     def audit(self, event: Audited) -> None:
         self.letters.append(outbox.letter(self.environment, event.id, event))
@@ -100,24 +109,23 @@ class Ledger:
     async def transact(self, environment: str, work: Callable[[Transaction], Awaitable[T]]) -> T:
         """Raising the version first rules out write skew, and tells caches that they are stale."""
 
-        began = None
-
         async def attempt(session: Session) -> tuple[T, Transaction]:
-            nonlocal began
             raised = await self.database.environments.find_one_and_update(
                 living(environment), {"$inc": {"version": 1}}, return_document=True, session=session
             )
             if raised is None:
                 raise no_environment(environment)
-            if began and time.monotonic() - began > LONGEST_SECONDS:  # MongoDB ended it, and would again
-                raise Fault(
-                    413, "ERR_CHANGE_TOO_LARGE", "This takes too long for one transaction; do it in parts."
-                )
-            began = time.monotonic()
-            transaction = Transaction(self, environment, session, raised["version"])
-            result = await work(transaction)
-            if transaction.letters:
-                await self.database.outbox.insert_many(transaction.letters, session=session)
+            transaction, began = Transaction(self, environment, session, raised["version"]), time.monotonic()
+            try:
+                result = await work(transaction)
+                if transaction.letters:
+                    await self.database.outbox.insert_many(transaction.letters, session=session)
+            except OperationFailure:
+                # MongoDB ended it, and would again. A small one was only held up, as by a pause.
+                if time.monotonic() - began > LONGEST_SECONDS and transaction.rows > FEW_ROWS:
+                    advice = "This takes too long for one transaction; do it in parts."
+                    raise Fault(413, "ERR_CHANGE_TOO_LARGE", advice) from None
+                raise
             return result, transaction
 
         async with self._turns[environment]:

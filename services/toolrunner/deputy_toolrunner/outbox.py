@@ -3,6 +3,7 @@
 import time
 
 from msgspec import msgpack
+from pymongo.read_concern import ReadConcern
 
 from deputy.bus import Bus
 from deputy.faults import Json
@@ -34,5 +35,6 @@ async def send(database: Database, bus: Bus, letters: list[Json]) -> None:
 
 async def send_abandoned(database: Database, bus: Bus) -> None:
     """Publishes what a process committed and then died before sending."""
-    left = database.outbox.find({"at": {"$lt": time.time() - _ABANDONED_SECONDS}}, limit=500)
+    lasting = database.outbox.with_options(read_concern=ReadConcern("majority"))  # no election undoes these
+    left = lasting.find({"at": {"$lt": time.time() - _ABANDONED_SECONDS}}, limit=500)
     await send(database, bus, await left.to_list(None))

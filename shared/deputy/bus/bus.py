@@ -25,7 +25,8 @@ from deputy.bus.declarer import at_start
 from deputy.bus.permissions import DECLARER, INBOXES, PERMISSIONS
 from deputy.bus.wire import TooNew, Wire
 from deputy.faults import INTERNAL, Fault, Full, Problem, StartupError, Unavailable
-from deputy.messages.base import Message, Question
+from deputy.messages.base import Message, Question, new_id
+from deputy.metrics import count_reconnect
 from deputy.settings import NatsTrustSettings
 from deputy.tasks import Tasks
 from deputy.telemetry import span
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 25.0  # outlasts a restart, and a transaction that a killed process left open
 FIRST_WAIT = 2.0
+PING_SECONDS = 3  # a node that loses its power or its network closes no connection
 _WRONG_LAST_SEQUENCE = 10071
 _NO_ROOM = (10002, 10023)  # in the account, or on the server
 _BETWEEN_SERVERS = re.compile(r"\s*,\s*(?=\w+://|[^@]+$)")  # not a comma in a password
@@ -62,7 +64,6 @@ class Bus:
         self._served: list[Subscription] = []
         self._answering = Tasks()
         self.jetstream = connection.jetstream()
-        self.on_reconnect: list[Callable[[], Awaitable[None]]] = []
 
     @staticmethod
     async def connect(url: str, name: str, *, stores: bool = True) -> "Bus":
@@ -72,10 +73,6 @@ class Bus:
             is_untrusted = isinstance(error, ssl.SSLCertVerificationError)
             needs_a_person = is_untrusted or "permissions violation" in str(error)
             log.log(logging.ERROR if needs_a_person else logging.INFO, "NATS: %s", str(error) or error)
-
-        async def reconnected() -> None:
-            for hook in bus.on_reconnect:
-                bus._answering.spawn(hook())  # type: ignore[arg-type]
 
         limited, authorities = _limited_user(url), NatsTrustSettings.load().nats_ca_file
         broker = NatsBroker(
@@ -87,8 +84,10 @@ class Bus:
             else None,
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
+            ping_interval=PING_SECONDS,
+            max_outstanding_pings=3,
             error_cb=report,
-            reconnected_cb=reconnected,
+            reconnected_cb=count_reconnect,
             apply_types=False,
             logger=None,
         )
@@ -104,8 +103,7 @@ class Bus:
         if stores:
             await (streams.declare if limited in (None, DECLARER) else streams.wait_for)(jetstream)
         payloads = await at_start(lambda: jetstream.object_store(streams.PAYLOADS)) if stores else None
-        bus = Bus(broker, connection, Wire(payloads))
-        return bus
+        return Bus(broker, connection, Wire(payloads))
 
     async def bucket(self, name: str) -> KeyValue:
         return await at_start(lambda: self.jetstream.key_value(name))
@@ -136,8 +134,17 @@ class Bus:
         await self._store(message, address, {"Nats-Msg-Id": f"{address}.{id}"})
 
     async def append(self, message: Message, address: str, *, after: int) -> int:
-        """Stores the message only if `after` is the last position on its subject (0 for none)."""
-        return await self._store(message, address, {"Nats-Expected-Last-Subject-Sequence": str(after)})
+        """Stores the message only if `after` is the last position on its subject (0 for none).
+
+        No two writers may append equal messages.
+        """
+        try:
+            return await self._store(message, address, {"Nats-Expected-Last-Subject-Sequence": str(after)})
+        except Conflict:  # perhaps with itself, if it was stored and the reply was lost
+            last = await self.read(streams.JOURNAL, type(message), address)
+            if last and last[0] == message:
+                return last[1]
+            raise
 
     async def read(self, stream: str, kind: type[M], at: str | int) -> tuple[M, int] | None:
         """The last message at an address, or the one at a position, with its position."""
@@ -212,10 +219,10 @@ class Bus:
 
         An answer that `takes` long is given that much more time before the question is put again.
         """
-        subject = _subject(question, address)
+        subject, id = _subject(question, address), new_id()
 
         async def attempt(wait: float) -> Answer:
-            reply = await self._connection.request(subject, await self._wire.pack(question), wait + takes)
+            reply = await self._connection.request(subject, await self._wire.pack(question, id), wait + takes)
             answer, envelope = await self._wire.unpack(reply.data, [Answer])
             await self._wire.release(envelope)
             return answer
@@ -231,14 +238,23 @@ class Bus:
     ) -> None:
         """One replica answers each question. In a `poll` all are asked, and only a true answer is sent."""
 
+        in_hand: dict[str, Msg] = {}  # each question's latest repeat
+
         async def answer(request: Msg) -> None:
             value, problem = None, None
             try:
                 question, envelope = await self._wire.unpack(request.data, [kind])
                 await self._wire.release(envelope)
-                with span(kind.subject, SpanKind.SERVER, envelope.trace):
-                    value = await handle(question)
-            except (Unavailable, TooNew) as error:
+                id = envelope.question or request.reply
+                is_repeat, in_hand[id] = id in in_hand, request
+                if is_repeat:  # doing it again would make a slow service slower, until it never caught up
+                    return
+                try:
+                    with span(kind.subject, SpanKind.SERVER, envelope.trace):
+                        value = await handle(question)
+                finally:
+                    request = in_hand.pop(id)
+            except (Unavailable, TooNew, NatsError) as error:
                 log.warning("Left %s to be asked again: %s", kind.subject, error)
                 return
             except Fault as fault:

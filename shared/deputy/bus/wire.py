@@ -40,6 +40,7 @@ class Envelope(Struct, array_like=True):
     trace: str
     body: Raw
     parked: Parked | None = None
+    question: str = ""  # the same each time that one is put again
 
 
 _encode = msgpack.Encoder().encode
@@ -56,13 +57,13 @@ class Wire:
             raise Unreadable("A large message needs the object store.")
         return self._store
 
-    async def pack(self, message: Message) -> bytes:
+    async def pack(self, message: Message, question: str = "") -> bytes:
         body, parked = _encode(message), None
         if len(body) > MAX_INLINE_BYTES:
             parked = Parked(new_id(), new_key())
             await self._payloads.put(parked.name, Key(parked.key).seal(body))
             body = _encode(None)
-        return _encode(Envelope(message.subject, message.version, traceparent(), Raw(body), parked))
+        return _encode(Envelope(message.subject, message.version, traceparent(), Raw(body), parked, question))
 
     async def unpack(self, data: bytes, kinds: Sequence[type[M]]) -> tuple[M, Envelope]:
         try:

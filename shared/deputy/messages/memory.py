@@ -183,6 +183,7 @@ class BeginTurn(Question[list[bytes] | str], frozen=True):
     run: str
     limit: int
     lost: str | None = None  # a run ahead of it that no worker has
+    position: int | None = None  # of its journal, which tells a retry from a question that was held up
 
 
 class StoreTurn(Question[None], frozen=True):

@@ -53,6 +53,7 @@ class RunRequested(Message, frozen=True):
     conversation: int | None = None
     resent: bool = False
     only_watches: bool = False  # adds its listener to a run that someone else began
+    is_reminder: bool = False  # resent by a gateway that missed something, so a failure is told, not retried
     has_secret: bool = False  # in its request
     turn: str | None = None  # the client's name for it
 
@@ -101,6 +102,7 @@ class Ending(Struct, frozen=True, omit_defaults=True):
 
 class Ended(Struct, frozen=True, array_like=True, tag=3):
     ending: Ending
+    steps: int = 0  # how many messages came before it, so that a lost one is missed
 
 
 class Asked(Struct, frozen=True, array_like=True, tag=4):
@@ -149,6 +151,7 @@ class Appended(Message, frozen=True):
 
     previous: int
     page: bytes  # sealed
+    is_answered: bool = False  # the client's turn is over
 
 
 class TurnsBegun(Message, frozen=True):

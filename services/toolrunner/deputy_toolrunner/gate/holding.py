@@ -127,6 +127,8 @@ async def _dry_run(ledger: Ledger, calls: list[Call], caller: Caller) -> tuple[P
 
     async def rehearse(transaction: Transaction) -> None:
         remaining = [call for call in calls if all(call is not failure.call for failure in failures)]
+        if await transaction.recall(calls[0].row, calls[0].asked):
+            remaining = []  # asked again after its plan was carried out
         raise Previewed((await apply_all(transaction, remaining, caller))[1])
 
     while True:

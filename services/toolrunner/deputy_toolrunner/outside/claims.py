@@ -72,7 +72,8 @@ class Claim:
         self._blob = f"outcome.{self.context.id}"
 
     async def find(self) -> Json | None:
-        row: Json | None = await self._database.ledger.find_one(self._where)
+        """A write that changes nothing. Unlike a read, it never shows a claim that an election could undo."""
+        row: Json | None = await self._database.ledger.find_one_and_update(self._where, {"$set": self._where})
         if row and row["digest"] != self.digest:
             raise call_changed()
         return row
