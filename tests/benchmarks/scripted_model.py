@@ -7,6 +7,7 @@ Directives are read, one a line, from the last user message:
     @say TEXT           answer with TEXT
     @echo               answer with the tool results received
     @tokens N           answer with N words, "w0 w1 ..." (default 20)
+    @unique             begin each of those words with this answer's own number, as in "7w0"
     @pace MS            wait MS milliseconds before each streamed word
     @wait MS            wait MS milliseconds before answering
     @ponder MS          wait MS milliseconds before answering, once results are in
@@ -31,7 +32,7 @@ import uvloop
 from aiohttp import web
 
 Json = dict[str, Any]
-DIRECTIVE = re.compile(r"@(call|say|echo|tokens|pace|wait|ponder|again|obey|fail|raw)\b ?(.*)")
+DIRECTIVE = re.compile(r"@(call|say|echo|tokens|unique|pace|wait|ponder|again|obey|fail|raw)\b ?(.*)")
 serial = itertools.count()
 
 
@@ -78,7 +79,8 @@ class Script:
         elif "say" in options:
             self.words = re.findall(r"\S+\s*", options["say"])
         else:
-            self.words = [f"w{i} " for i in range(int(options.get("tokens", 20)))]
+            mark = next(serial) if "unique" in options else ""
+            self.words = [f"{mark}w{i} " for i in range(int(options.get("tokens", 20)))]
         self.finish = "tool_calls" if self.calls else "stop"
         spent = len(self.words) + len(self.calls)
         self.usage = {"prompt_tokens": 100, "completion_tokens": spent, "total_tokens": 100 + spent}
