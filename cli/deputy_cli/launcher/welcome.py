@@ -63,7 +63,7 @@ Deputy is ready at {url}
   Model:    {model}
   Sign in:  {signing_in}
 
-Try it from another terminal:
+Open that address in a browser, or try it from another terminal:
   export DEPUTY_URL={url} DEPUTY_KEY={key_line}{listing}
   curl $DEPUTY_URL/v1/chat/completions -H "Authorization: Bearer $DEPUTY_KEY" \\
     -w '\\n' -d '{body}'
