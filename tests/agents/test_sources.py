@@ -2,6 +2,10 @@
 
 import base64
 
+from deputy.workflows.check import blocking
+from deputy.workflows.snapshot import Snapshot
+from deputy_toolrunner.definitions import sifting
+from deputy_toolrunner.definitions.held import File
 from tests.support.definitions import agent_with, apply, as_files, declare, endpoint, shared
 
 NOTE = declare("Objects", "note", fields=[{"name": "text"}])
@@ -116,3 +120,15 @@ def test_drift_is_put_right_and_a_quiet_source_changes_nothing(root):
     assert root.api("GET", "knowledge/faq/documents")["items"][0]["access"] == ["root"]
     sync(root, {})
     assert [one["name"] for one in root.api("GET", "knowledge/faq/documents")["items"]] == ["b.md"]
+
+
+def test_a_culprit_among_many_is_found_in_few_checks(monkeypatch):
+    checks = []
+    monkeypatch.setattr(sifting, "blocking", lambda library: checks.append(1) or blocking(library))
+    files = {"Users/_current-user": {"currentUser": "ghost"}} | shared(lost=[{"endpointName": "Gone"}])
+    for number in range(60):
+        files |= declare("Skills", f"s{number}", tools=[])
+    sieve = sifting.Sieve(Snapshot({}), {}, is_privileged=True)
+    kept = sieve.sift({path: File(path, content) for path, content in as_files(files).items()}, True)
+    assert (len(kept), len(checks) < 20) == (60, True)
+    assert "no profile 'ghost'" in sieve.verdicts["Users/_current-user.json"].message

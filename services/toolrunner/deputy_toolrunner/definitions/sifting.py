@@ -1,6 +1,7 @@
 """Takes as many of a source's changes as hold together. One that is refused leaves its last good version."""
 
 import json
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -105,7 +106,7 @@ class Sieve:
         while errors := self._errors(taken):
             files = {error.file for error in errors}
             blamed = {key for key in taken if key in self._wanted and self._wanted[key].path in files}
-            taken -= blamed or {min(sorted(taken), key=lambda key: len(self._errors(taken - {key})))}
+            taken -= blamed or {self._cause(errors[0], sorted(taken))}
         while True:  # some were blamed for another's fault
             refused = {}
             for key in sorted(left := changes - taken):
@@ -116,6 +117,15 @@ class Sieve:
             if len(refused) == len(left):
                 self.verdicts |= refused
                 return taken
+
+    def _cause(self, error: Finding, changes: list[str]) -> str:
+        """The change that it goes away with, when they are dropped one after another."""
+
+        def is_gone(last: int) -> bool:
+            left = self._errors({*changes[last + 1 :]})
+            return all((other.file, other.field) != (error.file, error.field) for other in left)
+
+        return changes[bisect_left(range(len(changes)), True, key=is_gone)]
 
     def _state(self, key: str, errors: list[Finding]) -> State:
         if any(error.message == _TWICE for error in errors):

@@ -3,7 +3,6 @@
 import hashlib
 import time
 from dataclasses import replace
-from itertools import count
 
 import msgspec
 from cachetools import TTLCache
@@ -13,6 +12,7 @@ from pydantic import ValidationError
 from deputy.faults import Fault, Unavailable
 from deputy.identity import Scope, Tier
 from deputy.messages import knowledge as asked
+from deputy.messages.base import new_id
 from deputy.sources import Synced, Verdict
 from deputy.workflows.findings import findings_of
 from deputy_toolrunner.knowledge import knowledge
@@ -43,7 +43,7 @@ class SourceDocuments:
     def __init__(self, source: str, context: Context, is_dry: bool) -> None:
         self._context, self._is_dry, self._blob = context, is_dry, f"source_documents.{source}"
         self._ledger, self._environment = context.ledger, context.caller.environment
-        self._steps, self._done = count(), Synced([], {})
+        self._done = Synced([], {})
         self._listed: dict[str, dict[str, asked.Document]] = {}
 
     async def sync(self, offers: dict[str, Offer | None]) -> Synced:
@@ -139,7 +139,8 @@ class SourceDocuments:
         self._claims = await self._ledger.transact(self._environment, save)
 
     def _step(self) -> Context:
-        return replace(self._context, id=f"{self._context.id}.{next(self._steps)}")
+        """A call that is repeated has other steps left to take, so they cannot be numbered."""
+        return replace(self._context, id=new_id())
 
 
 def _stamp(offered: object, stored: asked.Document | None = None) -> str:

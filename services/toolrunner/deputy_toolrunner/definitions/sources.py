@@ -1,15 +1,17 @@
 """Keeping a source's definitions in force, each on its own merits, and putting right what has drifted."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
 from pydantic import Base64Bytes, Field
 
-from deputy.faults import Fault, Json, bad_argument, no_environment
+from deputy.faults import Fault, Json, Unavailable, bad_argument, no_environment
 from deputy.identity import Tier
 from deputy.sources import Synced
+from deputy.tasks import Ongoing
 from deputy.workflows.snapshot import MAX_BYTES, Snapshot
 from deputy_toolrunner.arguments import Arguments, Name
 from deputy_toolrunner.definitions import held, rows, store
@@ -26,6 +28,8 @@ from deputy_toolrunner.tables import DECLARATIONS
 
 PATH = "/api/v1/sources/{source}"
 MAX_ITEMS = 2000
+PATIENCE_SECONDS = 60
+_under_way: Ongoing[Json] = Ongoing()
 _FOR_AUTHORS: Json = {"hides": ("items",), "permissions": (AUTHOR,), "answers": Synced}
 
 
@@ -46,13 +50,21 @@ class Source(Arguments):
 @operation(f"POST {PATH}/check", Tier.REGULAR, logged=False, **_FOR_AUTHORS)
 async def check_source(args: Source, context: Context) -> Json:
     """Say what sync_source would change, and what it would make of each item."""
-    return await Sync(args, context).run(is_dry=True)
+    return await _once(args, context, is_dry=True)
 
 
 @operation(f"PUT {PATH}", Tier.REGULAR, Effect.OWN, **_FOR_AUTHORS)
 async def sync_source(args: Source, context: Context) -> Json:
     """Replace a source's definitions. An item that is null or refused keeps its last good version."""
-    return await Sync(args, context).run(is_dry=False)
+    return await _once(args, context, is_dry=False)
+
+
+async def _once(args: Source, context: Context, is_dry: bool) -> Json:
+    """The gateway repeats a slow call, which must not start the work again."""
+    work, key = partial(Sync(args, context).run, is_dry), (context.caller.environment, context.id)
+    if not (synced := await _under_way.follow(key, work, PATIENCE_SECONDS)):
+        raise Unavailable("definitions")
+    return synced
 
 
 class Sync:
