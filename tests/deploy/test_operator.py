@@ -56,7 +56,7 @@ class Namespace:
 
     def apply(self, kind, name, /, **spec):
         resource = {
-            "apiVersion": "deputy.dev/v1alpha1",
+            "apiVersion": "deputy.internal/v1alpha1",
             "kind": kind,
             "metadata": {"name": name},
             "spec": spec,

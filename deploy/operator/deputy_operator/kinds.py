@@ -12,7 +12,7 @@ from deputy.agents.kinds import KINDS as DECLARED
 from deputy.faults import Json
 from deputy.workflows.findings import Finding, Invalid, findings_of, suggestion
 
-GROUP, VERSION = "deputy.dev", "v1alpha1"
+GROUP, VERSION = "deputy.internal", "v1alpha1"
 
 
 class Shaped(Strict):

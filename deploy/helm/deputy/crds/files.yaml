@@ -2,9 +2,9 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: files.deputy.dev
+  name: files.deputy.internal
 spec:
-  group: deputy.dev
+  group: deputy.internal
   scope: Namespaced
   names:
     kind: File

@@ -2,9 +2,9 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: modelendpoints.deputy.dev
+  name: modelendpoints.deputy.internal
 spec:
-  group: deputy.dev
+  group: deputy.internal
   scope: Namespaced
   names:
     kind: ModelEndpoint

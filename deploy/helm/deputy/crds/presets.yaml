@@ -2,9 +2,9 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: presets.deputy.dev
+  name: presets.deputy.internal
 spec:
-  group: deputy.dev
+  group: deputy.internal
   scope: Namespaced
   names:
     kind: Preset

@@ -20,10 +20,10 @@ rules:
   {{- range $path, $_ := .Files.Glob "crds/*.yaml" }}
   {{- $plurals = append $plurals (base $path | trimSuffix ".yaml") }}
   {{- end }}
-  - apiGroups: [deputy.dev]
+  - apiGroups: [deputy.internal]
     resources: {{ toJson $plurals }}
     verbs: [list, watch, patch]  # a finalizer is patched on
-  - apiGroups: [deputy.dev]
+  - apiGroups: [deputy.internal]
     resources:
       {{- range $plurals }}
       - {{ . }}/status
