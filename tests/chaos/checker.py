@@ -34,15 +34,15 @@ def no_effect_happens_twice(_, stores):
 
 
 def every_effect_is_in_the_log(_, stores):
-    """An outside call whose sandbox died is logged with its outcome unknown."""
-    logged = {entry["subject"] for entry in _calls(stores) if entry["status"] == 200 or _is_outside(entry)}
+    logged = {entry["subject"] for entry in _calls(stores) if entry["status"] == 200}
     yield from (f"{name} took effect with no entry" for name in stores.effects if name not in logged)
     repeats = Counter((entry["call"], entry["status"]) for entry in _calls(stores))
     yield from (f"{call} was logged {count} times" for (call, _), count in repeats.items() if count > 1)
 
 
 def no_effect_is_lost(turns, stores):
-    excused = {entry["subject"] for entry in _calls(stores) if entry["status"] != 200 and _is_outside(entry)}
+    """Unless its sandbox died, and the log says that nobody knows."""
+    excused = {entry["subject"] for entry in _calls(stores) if entry.get("is_unknown")}
     for turn in turns:
         is_due = turn.decision == "approve" or (turn.answers and turn.action in ("write", "post"))
         if is_due and not stores.effects[turn.name] and turn.name not in excused:
@@ -112,7 +112,3 @@ def violations(turns, stores):
 
 def _calls(stores):
     return [entry for entry in stores.entries if entry["log"] == Log.TOOLS]
-
-
-def _is_outside(entry):
-    return entry["tool"].endswith("post")

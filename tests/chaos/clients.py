@@ -28,7 +28,7 @@ def add_environment(cluster, world):
         definitions |= declare("Actions", f"held_{name}", **action, ai={"requiresConfirmation": True})
     operator = Person.sign_in(cluster.gateways[0])
     root = operator.add_environment()
-    apply(root, definitions | agent_with("action_*", "query_records"))
+    apply(operator, definitions | agent_with("action_*", "query_records"), environment=root.environment)
     return root
 
 

@@ -73,19 +73,19 @@ class Cluster:
         }
         await asyncio.gather(*(self.add(service) for service in SERVICES * 2))
 
-    async def add(self, service, module="deputy_cli"):
+    async def add(self, service):
         """A new replica, once it is ready. The model knows each by its key."""
         name, port, metrics = f"{service}-{next(self._numbers)}", free_port(), free_port()
         own = {"DEPUTY_PORT": str(port), "DEPUTY_METRICS_PORT": str(metrics), "AI_API_KEY": name}
-        command = [sys.executable, "-m", module, "serve", service]
+        command = [sys.executable, "-m", "deputy_cli", "serve", service]
         replica = Member(name, command, port, f"http://{LOOPBACK}:{metrics}/readyz", self._settings | own)
         await self.run(replica)
         self.replicas[service].append(replica)
 
-    async def replace(self, service, module="deputy_cli"):
+    async def replace(self, service):
         """A rolling restart: one replica at a time, and the new one is ready first."""
         for old in list(self.replicas[service]):
-            await self.add(service, module)
+            await self.add(service)
             self.replicas[service].remove(old)
             await asyncio.sleep(1)  # for requests that were already on their way to it
             old.process.terminate()

@@ -42,7 +42,7 @@ class Turn:
 @dataclass
 class Stores:
     effects: Counter  # records and outside calls, by subject
-    entries: list[dict]  # of the log. One for a call has that call's `subject`
+    entries: list[dict]  # of the log. A call's has its `subject`, and says if its outcome `is_unknown`
     exports: dict[str, tuple[str, list[str]]]  # each environment's public key and lines
     plans: list[dict]
     messages: dict[tuple[str, int], list[dict]]  # by environment and conversation

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pymongo import AsyncMongoClient
 
 from deputy.bus import streams
+from deputy_toolrunner.outside.claims import UNKNOWN
 from tests.chaos.cluster import until
 from tests.chaos.history import Stores
 from tests.chaos.world import NAME
@@ -64,8 +65,9 @@ def export_of(root):
 def _entries(lines):
     for line in map(json.loads, lines):
         if line["type"] == "entry":
+            content = json.dumps(line.get("content"))
             subject = NAME.search(json.dumps((line.get("content") or {}).get("body")))
-            yield line["entry"] | {"subject": subject and subject[0]}
+            yield line["entry"] | {"subject": subject and subject[0], "is_unknown": UNKNOWN.problem.code in content}
 
 
 def _messages(roots, conversations):

@@ -3,11 +3,13 @@
 import asyncio
 import random
 import shutil
+import signal
 import statistics
 import time
 from collections import Counter
 
 import pytest
+from pymongo import AsyncMongoClient
 
 from deputy.bus import streams
 from tests.chaos.checker import violations
@@ -72,11 +74,13 @@ async def test_the_promises_hold_under_faults(cluster, world, clients, pytestcon
     await under_load(clients, faults.inject(count), seed, rate, least)
     seconds, stores = time.monotonic() - began, await read_stores(cluster, world, clients)
     found, resumes = violations(turns, stores), [*resume_times(faults, world, turns)]
+    unknown = len({entry['call'] for entry in stores.entries if entry['is_unknown'] and entry.get('call')})
+    plans = Counter(plan['status'] for plan in stores.plans)
     answered = sum(bool(turn.answers) for turn in turns)
     attempts = Counter(attempt.error or "answered" for turn in turns for attempt in turn.attempts)
     print(f"Turns: {len(turns)} in {seconds:.0f} s with seed {seed}; {answered} answered")
     print(f"Requests: {listed(attempts)}")
-    print(f"Effects: {stores.effects.total()}. Plans: {listed(Counter(p['status'] for p in stores.plans))}")
+    print(f"Effects: {stores.effects.total()}. Outcomes unknown: {unknown}. Plans: {listed(plans)}")
     print(f"Faults: {faults.injected.total()}: {listed(faults.injected)}")
     print(f"Violations: {listed({rule: len(cases) for rule, cases in found.items()})}")
     if resumes:
@@ -94,21 +98,23 @@ async def test_a_rolling_restart_fails_no_turn(cluster, world, clients):
     stores = await read_stores(cluster, world, clients)
     print(f"Turns during a rolling restart: {len(clients.turns)}")
     assert {attempt.error for turn in clients.turns for attempt in turn.attempts} <= {None, LEFT}
-    assert not [entry for entry in stores.entries if entry.get("tool") and entry["status"] >= 500]
+    assert not [entry for entry in stores.entries if entry["is_unknown"]]
     assert not violations(clients.turns, stores)
 
 
 async def test_the_checker_catches_a_broken_ledger(cluster, world, clients):
-    """The worker dies after the write, and before it has journalled the result."""
-    await cluster.replace("toolrunner", "tests.chaos.forgetful")
-    turn = clients.new_turn(next(iter(clients.roots)), "write")
+    """The ledger loses a call's row, and the worker dies before it has journalled the result."""
+    turn = clients.new_turn(next(iter(clients.roots)), "post")
     taking = asyncio.create_task(clients.take(turn, random.Random(0), script(turn, "@ponder 2000")))
 
-    async def has_written():
+    async def was_made():
         return world.asked[turn.name][1:]
 
-    [(_, name)] = await until(has_written, "the write")
+    [(_, name)] = await until(was_made, "the call")
     [worker] = [replica for replica in cluster.replicas["orchestrator"] if replica.name == name]
+    worker.process.send_signal(signal.SIGSTOP)
+    async with AsyncMongoClient(cluster.mongo_url) as mongo:
+        await mongo.deputy_toolrunner.ledger.delete_many({"env": turn.environment})
     await asyncio.gather(Faults(cluster, world, 0).kill(worker), taking)
     found = violations(clients.turns, await read_stores(cluster, world, clients))
     assert found == {"no_effect_happens_twice": [f"{turn.name} took effect 2 times"]}
