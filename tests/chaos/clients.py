@@ -173,7 +173,7 @@ async def _events(response):
 
 def _hear_openai(attempt, event):
     if "error" in event:
-        attempt.error = event["error"]["code"]
+        attempt.error, attempt.why = event["error"]["code"], event["error"]["message"]
         return
     [choice] = event["choices"]
     attempt.run = event["id"].removeprefix("chatcmpl-")
@@ -185,7 +185,7 @@ def _hear_openai(attempt, event):
 def _hear_native(attempt, event):
     attempt.run = event.get("runId", attempt.run)
     if "error" in event:
-        attempt.error = event["error"]["code"]
+        attempt.error, attempt.why = event["error"]["code"], event["error"]["message"]
     elif "type" not in event:
         attempt.text, attempt.plan, attempt.error = event["content"], event["pendingAction"], None
     elif event["type"] == "text":

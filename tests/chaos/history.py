@@ -16,6 +16,7 @@ class Attempt:
     run: str | None = None  # known once the turn was accepted
     text: str = ""
     error: str | None = None
+    why: str = ""  # the error's message
     plan: dict | None = None
     ended: float = 0
 

@@ -67,7 +67,10 @@ def _entries(lines):
         if line["type"] == "entry":
             content = json.dumps(line.get("content"))
             subject = NAME.search(json.dumps((line.get("content") or {}).get("body")))
-            yield line["entry"] | {"subject": subject and subject[0], "is_unknown": UNKNOWN.problem.code in content}
+            yield line["entry"] | {
+                "subject": subject and subject[0],
+                "is_unknown": UNKNOWN.problem.code in content,
+            }
 
 
 def _messages(roots, conversations):

@@ -74,8 +74,8 @@ async def test_the_promises_hold_under_faults(cluster, world, clients, pytestcon
     await under_load(clients, faults.inject(count), seed, rate, least)
     seconds, stores = time.monotonic() - began, await read_stores(cluster, world, clients)
     found, resumes = violations(turns, stores), [*resume_times(faults, world, turns)]
-    unknown = len({entry['call'] for entry in stores.entries if entry['is_unknown'] and entry.get('call')})
-    plans = Counter(plan['status'] for plan in stores.plans)
+    unknown = len({entry["call"] for entry in stores.entries if entry["is_unknown"] and entry.get("call")})
+    plans = Counter(plan["status"] for plan in stores.plans)
     answered = sum(bool(turn.answers) for turn in turns)
     attempts = Counter(attempt.error or "answered" for turn in turns for attempt in turn.attempts)
     print(f"Turns: {len(turns)} in {seconds:.0f} s with seed {seed}; {answered} answered")
@@ -97,7 +97,8 @@ async def test_a_rolling_restart_fails_no_turn(cluster, world, clients):
     await under_load(clients, roll(), seed=2, turns=50)
     stores = await read_stores(cluster, world, clients)
     print(f"Turns during a rolling restart: {len(clients.turns)}")
-    assert {attempt.error for turn in clients.turns for attempt in turn.attempts} <= {None, LEFT}
+    failed = [turn for turn in clients.turns if any(a.error not in (None, LEFT) for a in turn.attempts)]
+    assert not failed, "\n".join(map(str, failed))
     assert not [entry for entry in stores.entries if entry["is_unknown"]]
     assert not violations(clients.turns, stores)
 

@@ -302,9 +302,12 @@ async def persist(attempt: Callable[[float], Awaitable[A]], part: str, patience:
         try:
             return await attempt(min(wait, left))
         except TimeoutError:
-            wait *= 2  # the other side may be slow rather than gone
-        except NatsError:
+            cause, wait = "no reply", wait * 2  # the other side may be slow rather than gone
+        except NatsError as error:
+            cause = str(error)
             await asyncio.sleep(0.1)
+    if patience >= PATIENCE:  # a shorter one only finds out whether anybody is there
+        log.warning("Gave up on the %s: %s", part, cause)
     raise Unavailable(part)
 
 
