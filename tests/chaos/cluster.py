@@ -87,7 +87,7 @@ class Cluster:
         for old in list(self.replicas[service]):
             await self.add(service)
             self.replicas[service].remove(old)
-            await asyncio.sleep(1)  # for requests that were already on their way to it
+            await asyncio.sleep(0.5)  # for requests that were already on their way to it
             old.process.terminate()
             assert await asyncio.to_thread(old.process.wait, PATIENCE) == 0, (
                 f"{old.name} did not stop cleanly"

@@ -21,6 +21,7 @@ from tests.chaos.stores import read_stores
 from tests.chaos.world import outside_world
 
 pytestmark = [pytest.mark.chaos, pytest.mark.timeout(0)]  # every wait has a deadline of its own
+ENVIRONMENTS = 6
 LEAST_RATE = 8  # turns a second
 FAULT_SECONDS = 5  # roughly, from one to the next
 
@@ -43,7 +44,7 @@ async def cluster(tmp_path_factory, world):
 
 @pytest.fixture
 async def clients(cluster, world):
-    roots = [await asyncio.to_thread(add_environment, cluster, world) for _ in range(3)]
+    roots = [await asyncio.to_thread(add_environment, cluster, world) for _ in range(ENVIRONMENTS)]
     async with Clients(cluster, roots) as clients:
         yield clients
 
@@ -92,9 +93,10 @@ async def test_the_promises_hold_under_faults(cluster, world, clients, pytestcon
 
 async def test_a_rolling_restart_fails_no_turn(cluster, world, clients):
     async def roll():
-        await asyncio.gather(*map(cluster.replace, SERVICES))
+        for service in SERVICES:
+            await cluster.replace(service)
 
-    await under_load(clients, roll(), seed=2, turns=50)
+    await under_load(clients, roll(), seed=2, rate=5, turns=50)
     stores = await read_stores(cluster, world, clients)
     print(f"Turns during a rolling restart: {len(clients.turns)}")
     failed = [turn for turn in clients.turns if any(a.error not in (None, LEFT) for a in turn.attempts)]
