@@ -7,6 +7,7 @@ import sys
 import pytest
 import yaml
 
+from deputy.faults import StartupError
 from deputy.workflows.folder import Folder
 from deputy.workflows.snapshot import read_folder
 from deputy_operator import crds
@@ -52,6 +53,23 @@ def test_what_kubernetes_would_refuse_or_alter_goes_as_a_file():
     items = [BY_NAME["File"].item(resource) for resource in resources]
     assert {item["path"]: base64.b64decode(item["content"]) for item in items} == as_files(odd)
     assert len({resource["metadata"]["name"] for resource in resources}) == len(odd)
+
+
+def test_a_key_that_is_written_in_a_file_is_not_printed():
+    headers = {"Authorization": "Bearer hush", "X-Api-Key": {"secret": "NAMED"}, "Accept": "text/plain"}
+    files = {
+        "Endpoints/hosted": {"apiKey": "hush"},
+        "Endpoints/local": {"apiKey": "", "apiKeySecret": "NAMED"},
+        "MCPServers/far": {"headers": headers},
+        "MCPServers/near": {"env": {"GITHUB_TOKEN": "hush", "MAX_TOKENS": "5"}},
+    }
+    with pytest.raises(StartupError, match="apiKeySecret") as raised:
+        next(manifests(Folder(as_files(files))))
+    assert str(raised.value).splitlines()[1:] == [
+        "Endpoints/hosted.json: apiKey",
+        "MCPServers/far.json: headers.Authorization",
+        "MCPServers/near.json: env.GITHUB_TOKEN",
+    ]
 
 
 def test_text_stays_text_in_the_yaml_that_kubectl_reads():

@@ -18,11 +18,15 @@ from deputy_operator.kinds import DOCUMENT, FILE, GROUP, KINDS, VERSION, File, K
 
 MAX_BYTES = 1_400_000  # etcd takes 1.5 MiB
 _BY_FOLDER = {kind.folder.lower(): kind for kind in KINDS if kind.folder}
+_CREDENTIAL = re.compile(r"authorization|cookie|passw|(secret|token|key)$", re.IGNORECASE)
 
 
 def manifests(folder: Folder) -> Iterator[Json]:
     notes = (".md", ".txt")
     paths = [path for path in sorted(folder.files) if "/" in path or not path.lower().endswith(notes)]
+    if keys := [f"{path}: {field}" for path in paths for field in _written_keys(folder, path)]:
+        advice = 'Name a secret with apiKeySecret, or with {"secret": "NAME"}, in place of each of these:'
+        raise StartupError("\n".join([f"Resources are not secret. {advice}", *keys]))
     specs = {path: _spec(folder, path) for path in paths}
     slugs = Counter((kind, _slug(kind, spec)) for kind, spec in specs.values())
     for path, (kind, spec) in specs.items():
@@ -38,6 +42,21 @@ def manifests(folder: Folder) -> Iterator[Json]:
             "metadata": {"name": name},
             "spec": spec,
         }
+
+
+def _written_keys(folder: Folder, path: str) -> Iterator[str]:
+    """The fields that hold a model's or an MCP server's credentials as text."""
+    top = path.partition("/")[0].lower()
+    if top not in ("endpoints", "mcpservers") or not path.lower().endswith(SUFFIXES):
+        return
+    with suppress(Invalid, AttributeError):  # not shaped like its kind
+        content = folder.content(path)
+        if content.get("apiKey"):
+            yield "apiKey"
+        for part in ("headers", "env"):
+            for name, value in (content.get(part) or {}).items():
+                if value and isinstance(value, str) and _CREDENTIAL.search(name):
+                    yield f"{part}.{name}"
 
 
 def _spec(folder: Folder, path: str) -> tuple[Kind, Json]:
