@@ -23,6 +23,7 @@ class Slots:
         self._patience = settings.concurrency_timeout
         self._max_waiting = max_waiting
         self._freeing = Tasks()
+        self._why_cancelled = NEVER_BEGAN
         self._waiting: dict[asyncio.Task[None], StopRun] = {}
 
     async def take(self, request: Request, order: RunRequested) -> AsyncExitStack:
@@ -43,13 +44,19 @@ class Slots:
             watcher.cancel()
             taking.cancel()
         if taking.cancelled():
-            raise Fault.of(NEVER_BEGAN)
+            raise Fault.of(self._why_cancelled)
         taking.result()
         return held
 
     def free(self, held: AsyncExitStack) -> None:
         if self._size:
             self._freeing.spawn(held.pop_all().aclose())
+
+    def turn_away(self, problem: Problem) -> None:
+        """Those who wait, when the gateway stops."""
+        self._why_cancelled = problem
+        for taking in self._waiting:
+            taking.cancel()
 
     def hear(self, stop: StopRun) -> None:
         for taking, its_stop in self._waiting.items():

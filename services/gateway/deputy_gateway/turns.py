@@ -157,6 +157,7 @@ class Turns:
 
     def let_go(self) -> None:
         """The gateway is stopping. Its runs go on, so a request that is sent again joins its own."""
+        self._slots.turn_away(STOPPING)
         for follower, _, _ in self._open.values():
             follower.hear(Ended(Ending(problem=STOPPING)))
 
