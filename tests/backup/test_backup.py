@@ -179,6 +179,8 @@ async def test_a_running_deputy_moves_to_outside_servers_even_if_the_restore_is_
         async with open_stores(None) as stores:
             with pytest.raises(StartupError, match="has not finished"):
                 await migrate(stores.database("memory"), [])
+            await stores.bus.jetstream.publish("journal.acme.later", b"a turn from after the backup")
+            await (await stores.bus.bucket(streams.REQUESTS)).put("acme.later", b"and its request")
         with pytest.raises(StartupError, match="--save-master-key"):
             restoring.restore(file, None, False, None)
         assert deputy("restore", file, "--save-master-key", key_file, **outside).stderr == ""
@@ -187,7 +189,8 @@ async def test_a_running_deputy_moves_to_outside_servers_even_if_the_restore_is_
         with pytest.raises(StartupError, match="already has data"):
             await restoring._restore(archive, None)
         async with open_stores(None) as stores:
-            assert (await stores.bus.jetstream.stream_info("EVENTS")).state.messages == len(events)
+            for stream, count in {"EVENTS": len(events), "JOURNAL": 0, "KV_requests": 0}.items():
+                assert (await stores.bus.jetstream.stream_info(stream)).state.messages == count
 
 
 @pytest.fixture

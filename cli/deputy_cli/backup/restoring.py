@@ -120,7 +120,9 @@ async def _claim(stores: Stores, mark: dict[str, str]) -> None:
     await _require_idle_bus(stores, is_again)
     async with stores.mongo.start_session() as session:
         await session.with_transaction(set_marks)
-    await stores.bus.jetstream.purge_stream(streams.AUDIT.stream)
+    # A resent request must not be answered from a turn whose writes are not in the backup.
+    for stream in (streams.AUDIT.stream, streams.JOURNAL, f"KV_{streams.REQUESTS}"):
+        await stores.bus.jetstream.purge_stream(stream)
     for service in STORES:
         database = stores.database(service)
         for name in {*await stores.collections(service)} - {"schema"}:
