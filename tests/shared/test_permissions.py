@@ -9,10 +9,11 @@ import pytest
 
 from deputy.bus import Bus
 from deputy.bus.wire import Wire
-from deputy.faults import Unavailable
+from deputy.faults import StartupError, Unavailable
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import ResetRootPassword, RotateMasterKey
 from deputy_cli.launcher.data_folder import DataFolder
+from deputy_cli.launcher.ports import free_port
 from deputy_cli.main import SERVICES
 from tests.support.people import PASSWORD, Person
 from tests.support.stack import deputy
@@ -94,3 +95,10 @@ def test_a_data_folder_with_one_password_for_all_services_still_opens(tmp_path):
     data = DataFolder(tmp_path)
     assert data.nats_url == "nats://deputy:kept@127.0.0.1:1"
     assert len({data.nats_password(user) for user in ("deputy", *SERVICES)}) == len(SERVICES) + 1
+
+
+@pytest.mark.parametrize("password", ["a[hush]b", "hush/a+b="])
+async def test_a_password_that_breaks_the_url_is_blamed_and_not_quoted(password):
+    with pytest.raises(StartupError, match="A password cannot have") as raised:
+        await Bus.connect(f"nats://gateway:{password}@127.0.0.1:{free_port()}", "gateway")
+    assert "hush" not in str(raised.value)

@@ -312,8 +312,15 @@ async def persist(attempt: Callable[[float], Awaitable[A]], part: str, patience:
 
 
 def _limited_user(url: str) -> str | None:
-    user = urlsplit(url if "://" in url else f"//{url}").username
-    return user if user in PERMISSIONS else None
+    first = _BETWEEN_SERVERS.split(url)[0]
+    try:
+        parts = urlsplit(first if "://" in first else f"//{first}")
+        _ = parts.port
+    except ValueError:  # its text quotes a part of the password
+        raise StartupError(
+            "DEPUTY_NATS_URL cannot be used: it is not a valid NATS URL. A password cannot have / ? # [ or ]."
+        ) from None
+    return parts.username if parts.username in PERMISSIONS else None
 
 
 def _subject(message: Message | type[Message], address: str) -> str:
