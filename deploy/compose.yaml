@@ -86,6 +86,18 @@ services:
       DEPUTY_NATS_URL: nats://audit:${NATS_PASSWORD_AUDIT:?run deploy/compose/write-env.sh}@nats:4222
       DEPUTY_MONGO_URL: mongodb://audit:${MONGO_PASSWORD_AUDIT:?run deploy/compose/write-env.sh}@mongodb:27017/?directConnection=true
 
+  admin:  # backup, restore and dead-letters, with `docker compose run`
+    <<: *store
+    profiles: [admin]
+    restart: "no"
+    healthcheck: {disable: true}
+    environment:
+      DEPUTY_NATS_URL: nats://deputy:${NATS_PASSWORD_DEPUTY}@nats:4222
+      DEPUTY_MONGO_URL: mongodb://admin:${MONGO_PASSWORD_ADMIN}@mongodb:27017/?directConnection=true
+      DEPUTY_MASTER_KEY: ${DEPUTY_MASTER_KEY}
+      DEPUTY_PREVIOUS_MASTER_KEY: ${DEPUTY_PREVIOUS_MASTER_KEY:-}
+      DEPUTY_BACKUP_PASSPHRASE: ${DEPUTY_BACKUP_PASSPHRASE:-}
+
   nats:
     image: nats:2.10-alpine
     restart: unless-stopped

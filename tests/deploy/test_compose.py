@@ -14,6 +14,7 @@ from deputy_cli.launcher.ports import LOOPBACK, free_port
 from deputy_cli.launcher.programs import find_or_install
 from deputy_cli.launcher.servers import STORES
 from deputy_cli.main import SERVICES
+from tests.backup.making import KEPT, PASSPHRASE
 from tests.chaos.programs import recent_nats
 from tests.deploy.cluster import program
 from tests.deploy.kit import DEPLOY, logged, set_up_mongodb, settings_of
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.deploy
 
 def resolve(folder):
     files = ["--file", folder / "compose.yaml", "--file", folder / "compose/scripts.yaml"]
-    command = [program("docker-compose"), *files, "config", "--format=json"]
+    command = [program("docker-compose"), *files, "--profile=admin", "config", "--format=json"]
     return subprocess.run(command, env={"HOME": str(folder)}, capture_output=True, text=True)
 
 
@@ -72,34 +73,48 @@ def test_the_nats_users_are_those_of_this_version():
     assert stored == deputy("nats-config").stdout, "Run: deputy nats-config > deploy/compose/nats-users.conf"
 
 
-async def test_nats_admits_every_service(services, tmp_path):
+@pytest.fixture
+async def nats(services, tmp_path):
     nats, port = services["nats"], free_port()
     here = {mount["target"]: mount["source"] for mount in nats["volumes"]} | {"/data": tmp_path}
     command = [await recent_nats(), *(here.get(word, word) for word in nats["command"])]
-    with logged(tmp_path / "log", *command, "--addr", LOOPBACK, "--port", port, **nats["environment"]):
-        for name in SERVICES:
-            url = services[name]["environment"]["DEPUTY_NATS_URL"].replace(
-                "@nats:4222", f"@{LOOPBACK}:{port}"
-            )
-            bus = await Bus.connect(url, name, stores=name != "sandbox")
-            assert bus.connected
-            await bus.close()
+    with logged(tmp_path / "nats.log", *command, "--addr", LOOPBACK, "--port", port, **nats["environment"]):
+        yield lambda text: text.replace("@nats:4222", f"@{LOOPBACK}:{port}")
 
 
-async def test_mongodb_gives_each_store_its_own_database_with_transactions(services, tmp_path):
+@pytest.fixture
+async def mongodb(services, tmp_path):
     mongodb, port, mongod = services["mongodb"], free_port(), await find_or_install("mongod")
     here = {"--dbpath=/data/db": f"--dbpath={tmp_path}", "--bind_ip_all": f"--bind_ip={LOOPBACK}"}
     command = [here.get(word, word).replace("$$", "$") for word in mongodb["entrypoint"] + mongodb["command"]]
     variables = {"PATH": f"{mongod.parent}:{os.defpath}", "TMPDIR": str(tmp_path)}
-    with logged(tmp_path / "log", *command, "--port", port, "--nounixsocket", **variables):
+    with logged(tmp_path / "mongodb.log", *command, "--port", port, "--nounixsocket", **variables):
         for _ in range(2):  # it runs at every start
             set_up_mongodb(port, services["mongodb-setup"]["environment"])
-        for name, other in zip(STORES, (*STORES[1:], STORES[0]), strict=True):
-            url = services[name]["environment"]["DEPUTY_MONGO_URL"].replace(
-                "@mongodb:27017", f"@{LOOPBACK}:{port}"
-            )
-            with MongoClient(url) as client, client.start_session() as session:
-                with session.start_transaction():
-                    client[f"deputy_{name}"].rows.insert_one({}, session=session)
-                with pytest.raises(OperationFailure, match="not authorized"):
-                    client[f"deputy_{other}"].rows.find_one()
+        yield lambda text: text.replace("@mongodb:27017", f"@{LOOPBACK}:{port}")
+
+
+async def test_nats_admits_every_service(services, nats):
+    for name in SERVICES:
+        url = nats(services[name]["environment"]["DEPUTY_NATS_URL"])
+        bus = await Bus.connect(url, name, stores=name != "sandbox")
+        assert bus.connected
+        await bus.close()
+
+
+def test_mongodb_gives_each_store_its_own_database_with_transactions(services, mongodb):
+    for name, other in zip(STORES, (*STORES[1:], STORES[0]), strict=True):
+        url = mongodb(services[name]["environment"]["DEPUTY_MONGO_URL"])
+        with MongoClient(url) as client, client.start_session() as session:
+            with session.start_transaction():
+                client[f"deputy_{name}"].rows.insert_one({}, session=session)
+            with pytest.raises(OperationFailure, match="not authorized"):
+                client[f"deputy_{other}"].rows.find_one()
+
+
+def test_the_admin_service_restores_and_backs_up(services, nats, mongodb, tmp_path):
+    settings = {name: nats(mongodb(value)) for name, value in services["admin"]["environment"].items()}
+    settings["DEPUTY_BACKUP_PASSPHRASE"], key = PASSPHRASE, tmp_path / "master.key"
+    assert deputy("restore", KEPT / "0.1.0.backup", "--save-master-key", key, **settings).stderr == ""
+    settings["DEPUTY_MASTER_KEY"] = key.read_text().strip()
+    assert deputy("backup", tmp_path / "new.backup", **settings).stdout.startswith("Backed up")
