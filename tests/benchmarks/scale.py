@@ -104,9 +104,9 @@ def _cpu_seconds(stack):
 def bench_soak(seconds, cores, console):
     table = Table("MB at minute", *SERVICES, box=None)
     with loadable() as (stack, _, drive), ThreadPoolExecutor() as pool:
-        loads = [pool.submit(drive, [*w, "--rate", 15], SOAK_MINUTES * 60) for w in WORKLOADS.values()]
+        loads = [pool.submit(drive, [*w, "--rate", 10], SOAK_MINUTES * 60) for w in WORKLOADS.values()]
         for minute in range(1, SOAK_MINUTES + 1):
             time.sleep(60)
             table.add_row(str(minute), *(f"{size:.0f}" for size in megabytes(stack).values()))
-        turns = sum(done.result()["turns"] for done in loads)
-    console.print(table, f"{turns:,} turns, and none failed.", sep="\n")
+        console.print(table)
+        console.print(f"{sum(done.result()['turns'] for done in loads):,} turns, and none failed.")

@@ -48,6 +48,8 @@ class Worker:
         metrics.MAX_RUNS.set(runtime.settings.max_runs)
 
     async def is_running(self, question: IsRunning) -> bool:
+        if question.run not in self._running:  # a request that is sent twice at once may ask before it begins
+            await asyncio.sleep(POLL_SECONDS * 2 / 3)
         if (run := self._running.get(question.run)) and question.listener:
             run.join(question.listener)
         return run is not None
