@@ -34,7 +34,7 @@ def no_effect_happens_twice(_, stores):
 
 
 def every_effect_is_in_the_log(_, stores):
-    logged = {entry["subject"] for entry in _calls(stores) if entry["status"] == 200}
+    logged = _logged(stores)
     yield from (f"{name} took effect with no entry" for name in stores.effects if name not in logged)
     repeats = Counter((entry["call"], entry["status"]) for entry in _calls(stores))
     yield from (f"{call} was logged {count} times" for (call, _), count in repeats.items() if count > 1)
@@ -43,10 +43,13 @@ def every_effect_is_in_the_log(_, stores):
 def no_effect_is_lost(turns, stores):
     """Unless its sandbox died, and the log says that nobody knows."""
     excused = {entry["subject"] for entry in _calls(stores) if entry.get("is_unknown")}
+    logged = _logged(stores)
     for turn in turns:
         is_due = turn.decision == "approve" or (turn.answers and turn.action in ("write", "post"))
-        if is_due and not stores.effects[turn.name] and turn.name not in excused:
-            yield f"{turn.name} was answered, and took no effect"
+        if (is_due or turn.name in logged) and not stores.effects[turn.name] and turn.name not in excused:
+            yield f"{turn.name} was answered or logged as done, and took no effect"
+        if turn.is_held and not all(attempt.plan for attempt in turn.answers):
+            yield f"{turn.name} was answered with no plan to decide"
 
 
 def no_held_call_runs_undecided(turns, stores):
@@ -112,3 +115,8 @@ def violations(turns, stores):
 
 def _calls(stores):
     return [entry for entry in stores.entries if entry["log"] == Log.TOOLS]
+
+
+def _logged(stores):
+    """The subjects of the effects that the log says were made."""
+    return {e["subject"] for e in _calls(stores) if e["status"] == 200 and e["tool"].startswith("action_")}

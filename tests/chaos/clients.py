@@ -102,9 +102,7 @@ class Clients:
         if turn.decision and dice.random() < 0.5:
             await self._post(dice, environment, f"pending-actions/{plan['id']}/{turn.decision}", {})
         elif turn.decision:
-            await self.take(
-                self.new_turn(environment, decides=turn.name), dice, f"{turn.decision} {plan['code']}"
-            )
+            await self.take(self.new_turn(environment), dice, f"{turn.decision} {plan['code']}")
 
     async def take(self, turn, dice, text=None, *, native=False, stream=False, at=None):
         """Each resend goes through the other gateway."""

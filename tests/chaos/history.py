@@ -27,7 +27,6 @@ class Turn:
     environment: str
     action: str | None = None
     conversation: int | None = None
-    decides: str | None = None  # the name of the turn that was held
     decision: str | None = None  # on this turn's plan, from the moment that it was first sent
     attempts: list[Attempt] = field(default_factory=list)
 

@@ -29,7 +29,13 @@ def history(export):
     attempts = [Attempt("a", words(range(3), writer=6), DISCONNECTED), Attempt("a", words())]
     turns = [
         Turn("written", "e", "write", conversation=1, attempts=attempts),
-        Turn("held", "e", "held_post", decision="approve", attempts=[Attempt("b", "Confirm?")]),
+        Turn(
+            "held",
+            "e",
+            "held_post",
+            decision="approve",
+            attempts=[Attempt("b", "Confirm?", plan={"id": "p"})],
+        ),
     ]
     entries = [call("written", "action_write"), call("held", "action_held_post", plan="p")]
     entries += [{"log": "ai-approval", "action": "APPROVE", "plan": "p"}]
@@ -59,6 +65,8 @@ DOCTORED = {
     "no_effect_is_lost": [
         lambda _, stores: stores.effects.pop("written"),
         lambda _, stores: stores.effects.pop("held"),
+        lambda turns, stores: (stores.effects.pop("held"), setattr(turns[1], "decision", None)),
+        lambda turns, _: setattr(turns[1].attempts[0], "plan", None),
     ],
     "no_held_call_runs_undecided": [
         lambda turns, _: setattr(turns[1], "decision", None),

@@ -89,6 +89,10 @@ async def test_the_promises_hold_under_faults(cluster, world, clients, pytestcon
         print(f"Killed workers' turns: {len(resumes)}, resumed in {middle:.1f} s, at most {longest:.1f} s")
     assert not found, found
     assert max(resumes, default=0) < RESUME_SECONDS
+    # A run in which nothing happens breaks no rule. One killed worker's turn may have been about to end.
+    assert resumes or len(faults.killed_workers) < 3
+    due = [turn for turn in turns if turn.action == "post" or turn.decision == "approve"]
+    assert sum(stores.effects[turn.name] for turn in due) >= 0.75 * len(due) > 0
 
 
 async def test_a_rolling_restart_fails_no_turn(cluster, world, clients):
