@@ -61,7 +61,7 @@ def _costs_and_overload(seconds, cores, console):
             spent = [after - earlier for after, earlier in zip(_cpu_seconds(stack), before, strict=True)]
             table.add_row(name, *(f"{total * part / sum(spent):.2f}" for part in spent), f"{total:.2f}")
         console.print(table)
-        peak = max(drive([*AGENT, "--clients", n], seconds)["steady_per_s"] for n in (32, 128, 512))
+        peak = max(drive([*AGENT, "--clients", n], max(seconds, 10))["turns_per_s"] for n in (32, 128, 512))
         over = drive([*AGENT, "--rate", 3 * peak], max(seconds, 30))
     console.print(
         f"Offered three times its peak of {peak:.0f} turns a second, it completed {over['steady_per_s']:.0f} "
@@ -88,7 +88,7 @@ def _more_orchestrators(seconds, console):
     for count in (1, 4):
         with loadable("--replicas", f"orchestrator={count}", DEPUTY_MAX_RUNS="20") as (_, _, drive):
             rates.append(
-                drive(["--directive", "@wait 500", "--clients", 160], max(seconds, 20))["steady_per_s"]
+                drive(["--directive", "@wait 500", "--clients", 160], max(seconds, 20))["turns_per_s"]
             )
     one, four = rates
     console.print(

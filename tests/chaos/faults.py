@@ -5,13 +5,20 @@ import random
 import signal
 import time
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 
+import nats
+from nats.js.errors import NotFoundError
+
+from deputy.bus import streams
+from deputy.messages.runs import Appended
 from tests.chaos.cluster import SERVICES, until
 
 PAUSE_SECONDS = 7  # longer than a message may go without a heartbeat
 TROUBLE_SECONDS = 3
 RESUME_SECONDS = 10
+LAST_WORDS_SECONDS = 0.5  # what a worker sent just before it died may arrive this much later
 AT_ONCE = 3
 KILL_WORKER = "kill orchestrator"
 
@@ -109,13 +116,27 @@ class Faults:
         await self._cluster.primary()
 
 
-def resume_times(faults, world, turns):
-    """For each turn in a killed worker's hands: how long until the model was asked again, or it ended."""
-    for killed, replica in faults.killed_workers:
-        for turn in turns:
-            asked = world.asked[turn.name]
-            holders = [who for at, who in asked if at <= killed]
-            if holders[-1:] != [replica] or any(a.ended <= killed + 0.5 for a in turn.attempts):
-                continue
-            later = [at for at, _ in asked if at > killed] + [attempt.ended for attempt in turn.attempts]
-            yield min(later) - killed
+async def resume_times(faults, cluster, world, turns):
+    """For each turn in a killed worker's hands: how long until another claimed its journal, or it ended."""
+    times = []
+    async with await nats.connect(cluster.nats_url.split(",")) as connection:
+        for killed, replica in faults.killed_workers:
+            for turn in turns:
+                holders = [who for at, who in world.asked[turn.name] if at <= killed]
+                ends = [attempt.ended for attempt in turn.attempts]
+                if holders[-1:] == [replica] and min(ends) > killed + LAST_WORDS_SECONDS:
+                    appends = [at async for at in _appends(connection.jetstream(), turn)]
+                    times.append(
+                        min(at for at in appends + ends if at > killed + LAST_WORDS_SECONDS) - killed
+                    )
+    return times
+
+
+async def _appends(jetstream, turn):
+    """When its journal was written, by the monotonic clock."""
+    run, position = next((attempt.run for attempt in turn.attempts if attempt.run), "unknown"), 0
+    subject = f"{Appended.subject}.{turn.environment}.{run}"
+    with suppress(NotFoundError):
+        while entry := await jetstream.get_msg(streams.JOURNAL, position + 1, subject, next=True):
+            position = entry.seq
+            yield entry.time.timestamp() - time.time() + time.monotonic()

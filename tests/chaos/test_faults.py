@@ -74,7 +74,7 @@ async def test_the_promises_hold_under_faults(cluster, world, clients, pytestcon
     rate = max(LEAST_RATE, least / (max(count or 0, 100) * FAULT_SECONDS))
     await under_load(clients, faults.inject(count), seed, rate, least)
     seconds, stores = time.monotonic() - began, await read_stores(cluster, world, clients)
-    found, resumes = violations(turns, stores), [*resume_times(faults, world, turns)]
+    found, resumes = violations(turns, stores), await resume_times(faults, cluster, world, turns)
     unknown = len({entry["call"] for entry in stores.entries if entry["is_unknown"] and entry.get("call")})
     plans = Counter(plan["status"] for plan in stores.plans)
     answered = sum(bool(turn.answers) for turn in turns)

@@ -24,6 +24,7 @@ from deputy_gateway.ai.chat import AgentChats
 from deputy_gateway.ai.conversations import ChatBox
 from deputy_gateway.ai.tools import call_tool
 from deputy_gateway.api import ApiRoutes
+from deputy_gateway.backlog import next_tick
 from deputy_gateway.chats import Chats
 from deputy_gateway.console import files
 from deputy_gateway.console.cookie import is_from_console
@@ -212,4 +213,11 @@ def build_app(
         """A fixed path skips the framework's layers, which would cost more than an access check does."""
         await fixed.get((scope.get("method", ""), scope["path"]), app)(scope, receive, send)
 
-    return for_browsers(route, VERBS, turns.callers.origins)
+    guarded = for_browsers(route, VERBS, turns.callers.origins)
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        if turns.backlog.is_full and scope.get("method") == "POST":  # most of these will be refused
+            await next_tick()
+        await guarded(scope, receive, send)
+
+    return serve

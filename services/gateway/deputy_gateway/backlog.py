@@ -1,5 +1,6 @@
 """Keeps the queue of turns bounded, and keeps one environment's rush from shutting out the others."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,10 +14,16 @@ from deputy.faults import Fault
 from deputy.messages.runs import ExpressRunRequested, RunRequested
 
 LOOK_SECONDS = 0.25
+TICK_SECONDS = 0.025
 EXPRESS_TURNS = 16  # for each environment, at a time
 REFUSED = prometheus_client.Counter("deputy_turns_refused", "Requests refused for overload", ["reason"])
 for _reason in ("turns", "slots", "operations"):
     REFUSED.labels(_reason)
+
+
+async def next_tick() -> None:
+    """Requests that are handled together cost less than ones that each wake the process."""
+    await asyncio.sleep(TICK_SECONDS - asyncio.get_running_loop().time() % TICK_SECONDS)
 
 
 def overloaded(reason: str) -> Fault:
@@ -50,9 +57,13 @@ class Backlog:
                 self._ordinary = Counter()
             self._most = max(self._ordinary.values(), default=0)
 
+    @property
+    def is_full(self) -> bool:
+        return self._waiting >= self._limit
+
     def check(self, environment: str) -> None:
         """Cheap, so that it can come before any other work on a turn."""
-        if self._waiting >= self._limit and not self._may_overtake(environment):
+        if self.is_full and not self._may_overtake(environment):
             raise overloaded("turns")
 
     def admit(self, order: RunRequested) -> RunRequested:
