@@ -84,17 +84,17 @@ def _open_streams(console):
 
 
 def _more_orchestrators(seconds, console):
-    rates = []
+    rates = {500: [], 2000: []}  # by the model's milliseconds
     for count in (1, 4):
         with loadable("--replicas", f"orchestrator={count}", DEPUTY_MAX_RUNS="20") as (_, _, drive):
-            rates.append(
-                drive(["--directive", "@wait 500", "--clients", 160], max(seconds, 20))["turns_per_s"]
-            )
-    one, four = rates
-    console.print(
-        f"At 20 runs each and 500 ms a model call, one orchestrator did {one:.1f} turns a second, "
-        f"and four did {four:.1f} ({four / one:.2f} times as many)."
-    )
+            for wait, found in rates.items():
+                workload = ["--directive", f"@wait {wait}", "--clients", 40 * count]
+                found.append(drive(workload, max(seconds, 10))["turns_per_s"])
+    for wait, (one, four) in rates.items():
+        console.print(
+            f"At 20 runs each and {wait} ms a model call, one orchestrator did {one:.1f} turns a second, "
+            f"and four did {four:.1f} ({four / one:.2f} times as many)."
+        )
 
 
 def _cpu_seconds(stack):

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 import prometheus_client
 from msgspec.structs import astuple
 from nats.errors import Error as NatsError
+from starlette.requests import Request
 
 from deputy.bus import Bus, streams
 from deputy.faults import Fault
@@ -16,6 +17,7 @@ from deputy.messages.runs import ExpressRunRequested, RunRequested
 LOOK_SECONDS = 0.25
 TICK_SECONDS = 0.025
 EXPRESS_TURNS = 16  # for each environment, at a time
+_PASSED = "deputy.passed_backlog"
 REFUSED = prometheus_client.Counter("deputy_turns_refused", "Requests refused for overload", ["reason"])
 for _reason in ("turns", "slots", "operations"):
     REFUSED.labels(_reason)
@@ -61,13 +63,14 @@ class Backlog:
     def is_full(self) -> bool:
         return self._waiting >= self._limit
 
-    def check(self, environment: str) -> None:
-        """Cheap, so that it can come before any other work on a turn."""
-        if self.is_full and not self._may_overtake(environment):
+    def check(self, request: Request, environment: str) -> None:
+        """Cheap, so that it can come before any other work on a turn. Whoever passed it once is let in."""
+        if self.is_full and _PASSED not in request.scope and not self._may_overtake(environment):
             raise overloaded("turns")
+        request.scope[_PASSED] = True
 
-    def admit(self, order: RunRequested) -> RunRequested:
-        self.check(environment := order.caller.environment)
+    def admit(self, request: Request, order: RunRequested) -> RunRequested:
+        self.check(request, environment := order.caller.environment)
         if not self._may_overtake(environment):
             return order
         self._express[environment] += 1

@@ -73,7 +73,7 @@ class Chats:
     async def answer(self, shape: type[Asking], request: Request) -> Response:
         turns, headers = self._turns, request.headers
         caller = await turns.callers.chatting(request)
-        turns.backlog.check(caller.environment)
+        turns.backlog.check(request, caller.environment)
         body = await read_body(request)
         asked = parse_json(body, shape)
         content = with_context(asked.as_request(), headers)

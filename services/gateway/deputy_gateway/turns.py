@@ -117,7 +117,7 @@ class Turns:
         return own
 
     async def _follow(self, request: Request, order: RunRequested, *, live: bool) -> tuple[int, Follower]:
-        order = self.backlog.admit(order)
+        order = self.backlog.admit(request, order)
         if order.caller.allowances:
             order = await self.limits.admit_turn(order)
         logs.RUN.set(order.run)

@@ -93,7 +93,7 @@ class Visit:
                 raise
         run, resent = await self.turns.resends.run_of(self.request.headers, self.body, self.caller, self.key)
         if not resent:  # so that a refusal leaves no empty conversation
-            self.turns.backlog.check(self.caller.environment)
+            self.turns.backlog.check(self.request, self.caller.environment)
             await self.turns.limits.check(self.caller)
         title = text[:FIRST_TITLE_LENGTH] + ("..." if len(text) > FIRST_TITLE_LENGTH else "")
         session = self.given.sessionId or (await self._open(run, title)).id
