@@ -38,7 +38,7 @@ def test_an_agent_is_made_in_a_form_and_talked_to(console, root, model):
     console.fill({"Temperature": "0.2"})
     with console.refused(409):
         console.press("Create")
-    expect(page.get_by_role("alert")).to_contain_text("There is already")
+    expect(page.get_by_role("alert")).to_contain_text("The agent 'tier1_support' exists already.")
     console.inspect("agent-more")
     console.fill({"Display name": "Night owl"})
     console.press("Create")

@@ -1,7 +1,5 @@
 """What holds on every dialect, through the official SDKs."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import ollama
 import openai
 import pytest
@@ -54,16 +52,3 @@ def test_a_held_change_is_approved_by_the_next_message(root, dialect, stream):
     history = [asking, {"role": "assistant", "content": question}, user(f"approve {code_in(question)}")]
     assert DIALECTS[dialect](root, history, stream) == "Gone."
     assert role not in root.ids("role")
-
-
-def test_a_stream_that_is_sent_to_two_gateways_at_once_is_answered_once(stack, root, model):
-    def send(number):
-        body = {"model": "assistant", "stream": True, "messages": [{"role": "user", "content": "@pace 25"}]}
-        person = root.at((stack.url, stack.second_url)[number % 2])
-        return person.request(
-            "POST", "/v1/chat/completions", body, {"idempotency-key": f"pair-{number // 2}"}
-        )
-
-    with ThreadPoolExecutor(40) as pool:
-        assert [answer.text for answer in pool.map(send, range(40)) if "ERR_" in answer.text] == []
-    assert len(model.requests()) == 20

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -37,3 +39,16 @@ async def test_a_turn_with_a_lost_message_ends_only_with_its_replay(dropped):
     for event in events:
         follower.hear(event)
     assert [event for event in follower.arrived() if isinstance(event, Said | Ended)] == events
+
+
+def test_a_stream_that_is_sent_to_two_gateways_at_once_is_answered_once(stack, root, model):
+    def send(number):
+        body = {"model": "assistant", "stream": True, "messages": [{"role": "user", "content": "@pace 25"}]}
+        person = root.at((stack.url, stack.second_url)[number % 2])
+        return person.request(
+            "POST", "/v1/chat/completions", body, {"idempotency-key": f"pair-{number // 2}"}
+        )
+
+    with ThreadPoolExecutor(40) as pool:
+        assert [answer.text for answer in pool.map(send, range(40)) if "ERR_" in answer.text] == []
+    assert len(model.requests()) == 20
