@@ -20,6 +20,7 @@ from deputy.messages.toolrunner import GetSignatures, Signature, Signatures
 from deputy.shapes import Named, Schemas
 from deputy_gateway.openai_api.errors import ERROR
 from deputy_gateway.own_routes import OTHER_ANSWERS, OWN_ROUTES, UPLOADS
+from deputy_gateway.web import gzipped_if_accepted
 from deputy_gateway.wolf.envelope import ENVELOPE
 
 CACHE_SECONDS = 600
@@ -46,9 +47,7 @@ class OpenApi:
         headers = {"etag": tag, "vary": "accept-encoding", "cache-control": "no-cache"}
         if tag in request.headers.get("if-none-match", ""):
             return Response(None, 304, headers)
-        if "gzip" in request.headers.get("accept-encoding", ""):
-            return Response(packed, 200, headers | {"content-encoding": "gzip"}, JSON)
-        return Response(plain, 200, headers, JSON)
+        return gzipped_if_accepted(request, plain, packed, headers, JSON)
 
     async def _build(self, _: None) -> tuple[bytes, bytes, str]:
         plain = msgspec.json.encode(document(await self._bus.ask(GetSignatures())))

@@ -108,6 +108,14 @@ def json_response(content: object, status: int = 200, headers: Mapping[str, str]
     return Response(msgspec.json.encode(content), status, headers, "application/json")
 
 
+def gzipped_if_accepted(
+    request: Request, plain: bytes, gzipped: bytes, headers: dict[str, str], kind: str | None
+) -> Response:
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        return Response(gzipped, 200, headers | {"content-encoding": "gzip"}, kind)
+    return Response(plain, 200, headers, kind)
+
+
 def csv_response(columns: list[str], rows: list[Json]) -> Response:
     """A cell that a spreadsheet would run as a formula gets a quote in front."""
     text = io.StringIO()

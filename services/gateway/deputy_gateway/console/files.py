@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from deputy.faults import Fault
 from deputy_gateway.operations import no_such_path
-from deputy_gateway.web import Handler
+from deputy_gateway.web import Handler, gzipped_if_accepted
 
 BUILT = Path(__file__).with_name("built")
 SECTIONS = ("ai", "apps", "access", "build", "audit", "account")  # the first segment of each page's path
@@ -53,9 +53,7 @@ async def asset(request: Request) -> Response:
 async def _file(request: Request, path: Path, caching: str) -> Response:
     plain, packed = await asyncio.to_thread(lambda: _read(path, path.stat().st_mtime))
     headers, kind = _HEADERS | {"cache-control": caching}, mimetypes.guess_type(path)[0]
-    if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(packed, 200, headers | {"content-encoding": "gzip"}, kind)
-    return Response(plain, 200, headers, kind)
+    return gzipped_if_accepted(request, plain, packed, headers, kind)
 
 
 # These two are cached by the time of change, so that a new build is served without a restart.
