@@ -4,7 +4,7 @@ SYNC := $(BIN)/uv sync --locked --inexact --quiet
 NPM := $(BIN)/python services/gateway/console/node.py
 LINTER := services/gateway/console/node_modules/.bin/biome
 
-.PHONY: run test test-browser test-chaos test-deploy test-live test-conformance lint bench
+.PHONY: run test test-browser test-chaos test-deploy test-fuzz test-live test-conformance lint bench
 
 # With no AI_* setting there is no model to call, so one is served locally.
 run: $(BIN)/uv
@@ -26,6 +26,10 @@ test-deploy: $(BIN)/uv
 test-chaos: $(BIN)/uv
 	$(SYNC)
 	$(BIN)/pytest -m chaos -s tests/chaos $(ARGS)
+
+test-fuzz: $(BIN)/uv
+	$(SYNC)
+	$(BIN)/pytest -m fuzz tests/fuzz $(ARGS)
 
 test-live: $(BIN)/uv
 	$(SYNC)
