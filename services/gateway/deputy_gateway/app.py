@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from fastapi import FastAPI
@@ -30,17 +30,14 @@ from deputy_gateway.console import files
 from deputy_gateway.console.cookie import is_from_console
 from deputy_gateway.console.sessions import Sessions
 from deputy_gateway.discussions import Discussions
+from deputy_gateway.ollama import routes as ollama
 from deputy_gateway.ollama.reply import ollama_error
-from deputy_gateway.ollama.request import Chat, Generate
-from deputy_gateway.ollama.routes import OllamaRoutes
-from deputy_gateway.openai_api.chat import ChatCompletion
-from deputy_gateway.openai_api.completions import TextCompletion
 from deputy_gateway.openai_api.errors import error_response
-from deputy_gateway.openai_api.responses import CreateResponse
-from deputy_gateway.openai_api.routes import OpenAIRoutes
 from deputy_gateway.openapi import OpenApi
 from deputy_gateway.operations import Operations
 from deputy_gateway.origins import for_browsers
+from deputy_gateway.own_routes import DIALECTS
+from deputy_gateway.routing import Dialect
 from deputy_gateway.sign_on import SignOn, back_to_sign_in, last_failure
 from deputy_gateway.traces import Traces
 from deputy_gateway.turns import Turns
@@ -102,38 +99,12 @@ class Served:
         return (error_response if is_from_console(request) else self._refuse)(problem)
 
 
-def _openai(turns: Turns, chats: Chats) -> list[Row]:
-    openai = OpenAIRoutes(turns)
-    routes: list[tuple[str, str, Handler]] = [
-        ("POST", "/chat/completions", partial(chats.answer, ChatCompletion)),
-        ("POST", "/completions", partial(chats.answer, TextCompletion)),
-        ("POST", "/responses", partial(chats.answer, CreateResponse)),
-        ("POST", "/embeddings", openai.embed),
-        ("GET", "/models", openai.list_models),
-        ("GET", "/models/{name:path}", openai.get_model),
-    ]
-    return [
-        ([verb], base + path, handle, error_response) for base in ("/v1", "") for verb, path, handle in routes
-    ]
-
-
-def _ollama(turns: Turns, chats: Chats) -> list[Row]:
-    ollama = OllamaRoutes(turns)
-    routes: list[tuple[list[str], str, Handler]] = [
-        (["POST"], "/api/chat", partial(chats.answer, Chat)),
-        (["POST"], "/api/generate", partial(chats.answer, Generate)),
-        (["DELETE"], "/api/chat", ollama.cancel),
-        (["DELETE"], "/api/generate", ollama.cancel),
-        (["POST"], "/api/embed", ollama.embed),
-        (["POST"], "/api/embeddings", ollama.embed_one),
-        (["POST"], "/api/show", ollama.show),
-        (["GET"], "/api/tags", ollama.tags),
-        (["GET"], "/api/ps", ollama.loaded),
-        (["GET"], "/api/version", ollama.version),
-        (["GET"], "/", files.for_browsers_else(ollama.greet)),
-        (VERBS, "/api/{action}", ollama.unknown),
-    ]
-    return [(*route, ollama_error) for route in routes]
+def _rows(dialect: Dialect, turns: Turns, chats: Chats) -> Iterator[Row]:
+    for own in dialect.routes:
+        verb, path = own.route.split()
+        handle = partial(own.serve, turns) if own.serve else partial(chats.answer, own.takes)
+        for spelt in {path, path.removeprefix(dialect.optional_prefix)}:
+            yield [verb], spelt, handle, dialect.refuse
 
 
 def _console(sessions: Sessions) -> list[Row]:
@@ -163,8 +134,9 @@ def build_app(
     conversations, agents, box = ConversationRoutes(turns), AgentChats(turns), ChatBox(turns, operations)
     tools, sign_on = partial(call_tool, turns, operations), SignOn(operations)
     table: list[Row] = [
-        *_openai(turns, chats),
-        *_ollama(turns, chats),
+        *(row for dialect in DIALECTS for row in _rows(dialect, turns, chats)),
+        (["GET"], "/", files.for_browsers_else(ollama.greet), ollama_error),
+        (VERBS, "/api/{action}", ollama.unknown, ollama_error),
         (["GET"], "/wolf/rbac/access_check", guard.handle, guard_failure),
         (VERBS, "/wolf/rbac/{action}", guard.handle, guard_failure),
         (["POST"], "/wolf/ai-chat/chat", conversations.handle, failure),

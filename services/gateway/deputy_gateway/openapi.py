@@ -19,18 +19,16 @@ from deputy.identity import Tier
 from deputy.messages.toolrunner import GetSignatures, Signature, Signatures
 from deputy.shapes import Named, Schemas
 from deputy_gateway.openai_api.errors import ERROR
-from deputy_gateway.own_routes import OTHER_ANSWERS, OWN_ROUTES, UPLOADS
+from deputy_gateway.own_routes import DIALECTS, OTHER_ANSWERS, OWN_ROUTES, UPLOADS
 from deputy_gateway.web import gzipped_if_accepted
 from deputy_gateway.wolf.envelope import ENVELOPE
 
 CACHE_SECONDS = 600
 JSON = "application/json"
 _PARAMETER = re.compile(r"\{(\w+)(?::path)?\}")
-_ERRORS = {
-    "Error": ERROR,
-    "WolfError": Named("WolfError", ENVELOPE | {"resetAt?": str, "data?": Json}),
-    "OllamaError": {"error": str, "resetAt?": str},
-}
+_WOLF_ERROR = Named("WolfError", ENVELOPE | {"resetAt?": str, "data?": Json})
+_ERROR_OF = {own.name: dialect.error for dialect in DIALECTS for own in dialect.routes}
+_ERRORS = {error.name: error for error in (ERROR, _WOLF_ERROR, *_ERROR_OF.values())}
 _SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer", "description": "An API key or a login token."},
     "wolf": {"type": "apiKey", "in": "header", "name": "x-rbac-token", "description": "The same."},
@@ -131,13 +129,13 @@ def _parameter(name: str, place: str, schema: Json, required: bool) -> Json:
 
 def _responses(signature: Signature, schemas: Schemas) -> Json:
     path, answers = signature.endpoint.path, signature.answers
-    error = "OllamaError" if path.startswith("/api/") and not path.startswith("/api/v1/") else "Error"
+    error = _ERROR_OF.get(signature.endpoint.operation, ERROR)
     if path.startswith("/wolf/"):
-        error, envelope = "WolfError", schemas.of(ENVELOPE)
+        error, envelope = _WOLF_ERROR, schemas.of(ENVELOPE)
         answers = envelope | {"properties": envelope["properties"] | {"data": answers}}
     responses: Json = {}
     for status, shapes in OTHER_ANSWERS.get(signature.endpoint.operation, {200: {}}).items():
         content = {JSON: {"schema": answers}} if status == 200 and JSON not in shapes else {}
         content |= {media: {"schema": schemas.of(shape)} for media, shape in shapes.items() if shape}
         responses[str(status)] = {"description": HTTPStatus(status).phrase, "content": content}
-    return responses | {"default": {"$ref": f"#/components/responses/{error}"}}
+    return responses | {"default": {"$ref": f"#/components/responses/{error.name}"}}

@@ -1,6 +1,5 @@
 """What the gateway's own routes take and answer, for the OpenAPI document."""
 
-from dataclasses import dataclass, field
 from typing import Annotated, get_args
 
 from msgspec import Meta
@@ -9,41 +8,19 @@ from msgspec.structs import fields
 from deputy.faults import Json
 from deputy.identity import Tier
 from deputy.messages.collections import Category
-from deputy.messages.toolrunner import Endpoint, Signature
 from deputy.oidc_settings import FAILURE_PATH
-from deputy.shapes import COUNT, Schemas, Shape, page
+from deputy.shapes import COUNT, Shape, page
 from deputy_gateway.ai.conversations import CHAT_MODEL, Attach, Which
 from deputy_gateway.ai.reply import CHAT_ANSWER, CHAT_EVENT
 from deputy_gateway.ai.request import Chat
 from deputy_gateway.discussions import DISCUSSION
-from deputy_gateway.ollama import request as ollama
-from deputy_gateway.ollama.routes import Cancel, EmbedMany, EmbedOne, Show
-from deputy_gateway.openai_api.chat import ChatCompletion
-from deputy_gateway.openai_api.completions import TextCompletion
-from deputy_gateway.openai_api.responses import CreateResponse
-from deputy_gateway.openai_api.routes import CreateEmbeddings
+from deputy_gateway.ollama.routes import OLLAMA
+from deputy_gateway.openai_api.routes import OPENAI
+from deputy_gateway.routing import Own
 from deputy_gateway.traces import RUNS, TRACE
 from deputy_gateway.wolf.conversations import SESSION, SESSION_MESSAGE, Arguments
 from deputy_gateway.wolf.memories import MEMORY
 from deputy_gateway.wolf.stream import WOLF_EVENT
-
-
-@dataclass
-class Own:
-    route: str
-    name: str
-    description: str
-    takes: Shape = field(default_factory=dict)
-    answers: Shape = Json
-    needs: Tier = Tier.REGULAR
-
-    def signature(self, schemas: Schemas) -> Signature:
-        verb, path = self.route.split()
-        takes = schemas.inline(self.takes, self.name.title().replace("_", ""))
-        if self.takes is Json:
-            takes["additionalProperties"] = True
-        endpoint = Endpoint(self.name, verb, path, self.needs)
-        return Signature(endpoint, self.description, takes, schemas.of(self.answers))
 
 
 def _wolf(route: str, name: str, description: str, takes: str, answers: Shape = Json) -> Own:
@@ -154,32 +131,8 @@ _NATIVE = (
     Own("GET /readyz", "readyz", "Whether a turn can be served.", needs=Tier.PUBLIC),
     Own("GET /openapi.json", "get_openapi", "This document.", needs=Tier.PUBLIC),
 )
-_COMPATIBLE = (
-    Own("POST /v1/chat/completions", "openai_chat", "OpenAI's chat completion.", ChatCompletion),
-    Own("POST /v1/completions", "openai_complete", "OpenAI's text completion.", TextCompletion),
-    Own("POST /v1/responses", "openai_respond", "OpenAI's response, never stored.", CreateResponse),
-    Own("POST /v1/embeddings", "openai_embed", "OpenAI's embeddings.", CreateEmbeddings),
-    Own("GET /v1/models", "openai_list_models", "The agents, workflows and embedders that you may use."),
-    Own("GET /v1/models/{name}", "openai_get_model", "One of them."),
-    Own("POST /api/chat", "ollama_chat", "Ollama's chat.", ollama.Chat),
-    Own("POST /api/generate", "ollama_generate", "Ollama's completion.", ollama.Generate),
-    Own("DELETE /api/chat", "ollama_cancel_chat", "Stop a run of yours.", Cancel),
-    Own("DELETE /api/generate", "ollama_cancel_generate", "Stop a run of yours.", Cancel),
-    Own("POST /api/embed", "ollama_embed", "Embed several texts.", EmbedMany),
-    Own("POST /api/embeddings", "ollama_embed_one", "Embed one text.", EmbedOne),
-    Own("POST /api/show", "ollama_show", "Describe a model.", Show),
-    Own("GET /api/tags", "ollama_tags", "The models that you may use."),
-    Own("GET /api/ps", "ollama_loaded", "Loaded models, of which there are none."),
-    Own(
-        "GET /api/version",
-        "ollama_version",
-        "The version of Ollama's API.",
-        {},
-        {"version": str},
-        Tier.PUBLIC,
-    ),
-)
-OWN_ROUTES = (*_WOLF_CHAT, *_WOLF, *_NATIVE, *_COMPATIBLE)
+DIALECTS = (OPENAI, OLLAMA)
+OWN_ROUTES = (*_WOLF_CHAT, *_WOLF, *_NATIVE, *(own for dialect in DIALECTS for own in dialect.routes))
 
 UPLOADS = ("put_document",)  # whose `content` is the request's body
 _EVENTS, _JSON = "text/event-stream", "application/json"
@@ -188,8 +141,6 @@ _OTHERS: dict[str, dict[int, dict[str, Shape]]] = {
     "chat assistant_chat agent_chat": {200: {_EVENTS: CHAT_EVENT}},
     "attach_conversation": {200: {_EVENTS: CHAT_EVENT, _JSON: None}, 204: {}},
     "session_chat attach_session": {200: {_EVENTS: WOLF_EVENT, _JSON: None}},
-    "openai_chat openai_complete openai_respond": {200: {_EVENTS: Json}},
-    "ollama_chat ollama_generate": {200: {"application/x-ndjson": Json}},
     "call_tool call_action call_record_action": {
         200: {},
         202: {_JSON: {"pendingAction": {"id": str, "summary": [str]}}},
@@ -201,3 +152,6 @@ _OTHERS: dict[str, dict[int, dict[str, Shape]]] = {
     "healthz readyz": {200: {"text/plain": str, _JSON: None}},
 }
 OTHER_ANSWERS = {name: answers for names, answers in _OTHERS.items() for name in names.split()}
+OTHER_ANSWERS |= {
+    own.name: {200: {d.stream_type: Json}} for d in DIALECTS for own in d.routes if not own.serve
+}

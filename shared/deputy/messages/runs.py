@@ -194,6 +194,11 @@ class Offer(Struct, frozen=True):
     def listed(self) -> list[Model]:
         return [model for model in self.models.values() if model.is_listed]
 
+    @property
+    def names(self) -> list[str]:
+        """As a client's list of models shows them."""
+        return [*(model.name for model in self.listed), *self.embedders]
+
     def resolve(self, given: str) -> Model:
         """With one profile, any other name means its own workflow. With several, a name starts with one."""
         name = given.strip().lower().removesuffix(":latest")

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from deputy.faults import Json, Problem
 from deputy.messages.runs import Ended, Ending
+from deputy.shapes import Named
 from deputy_gateway.following import Event
 from deputy_gateway.openai_api.completions import TextCompletion
 from deputy_gateway.reply import Reply
@@ -17,6 +18,7 @@ from deputy_gateway.web import json_response, problem_details, problem_headers
 BROKEN_CALL = Problem(
     502, "AI_BACKEND_ERROR", "The model called a tool with arguments that are no JSON object."
 )
+OLLAMA_ERROR = Named("OllamaError", {"error": str, "resetAt?": str})
 
 
 def ollama_error(problem: Problem) -> Response:
