@@ -4,13 +4,20 @@ import msgspec
 from pydantic import ConfigDict
 
 from deputy.agents.personas import Agent, App, Skill
-from deputy.faults import Fault, Json
+from deputy.faults import Json
 from deputy.identity import Caller, Tier
 from deputy.messages.agents import ChooseAgent, Chosen, GetKit, Tool
 from deputy.messages.runs import ASSISTANT
 from deputy.shapes import Named, page
 from deputy.workflows.library import Library
-from deputy_toolrunner.agents.kits import active_skills, agent_named, agents_in, get_kit, refusal
+from deputy_toolrunner.agents.kits import (
+    active_skills,
+    agent_named,
+    agents_in,
+    get_kit,
+    refusal,
+    usable_agent,
+)
 from deputy_toolrunner.agents.toolbox import toolbox_of
 from deputy_toolrunner.arguments import Arguments, Name
 from deputy_toolrunner.definitions.store import library_of
@@ -54,11 +61,7 @@ def choose(
         name = next(
             (agent.name for agent in found if agent and not refusal(agent, rights, ledger)), ASSISTANT
         )
-    if not (agent := agent_named(library, name)):
-        raise Fault(404, "ERR_AGENT_NOT_FOUND", f"There is no agent {name[:100]!r}.")
-    if problem := refusal(agent, rights, ledger):
-        raise Fault.of(problem)
-    return agent, app.name if app else app_name
+    return usable_agent(library, name, rights, ledger), app.name if app else app_name
 
 
 @operation(f"GET {PATH}/agents", Tier.REGULAR, logged=False, answers=page(_AGENT))

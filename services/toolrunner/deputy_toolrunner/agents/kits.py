@@ -44,6 +44,14 @@ def refusal(agent: Agent, rights: Rights, ledger: Ledger) -> Problem | None:
     return None if agent.active else _INACTIVE
 
 
+def usable_agent(library: Library, name: str, rights: Rights, ledger: Ledger) -> Agent:
+    if not (agent := agent_named(library, name)):
+        raise Fault(404, "ERR_AGENT_NOT_FOUND", f"There is no agent {name[:100]!r}.")
+    if problem := refusal(agent, rights, ledger):
+        raise Fault.of(problem)
+    return agent
+
+
 def active_skills(agent: Agent, library: Library, rights: Rights, context: Json) -> list[Skill]:
     context = context | {"userRole": rights.role_names}
     found = (built_in.skills().get(name) or library.declared.get(Skill, name) for name in agent.skills)
@@ -75,10 +83,7 @@ async def get_kit(ledger: Ledger, request: GetKit, caller: Caller) -> Kit:
         tools = tools if request.patterns == ("*",) else within(MAX_TOOLS, tools)  # /mcp lists all, in pages
         return Kit([op.tool for op in tools if op.skill != "building"], is_whole=is_whole)
     library, context = toolbox.library, msgspec.json.decode(request.context, type=Json)
-    if not (agent := agent_named(library, request.agent)):
-        raise Fault(404, "ERR_AGENT_NOT_FOUND", f"There is no agent {request.agent[:100]!r}.")
-    if problem := refusal(agent, rights, ledger):
-        raise Fault.of(problem)
+    agent = usable_agent(library, request.agent, rights, ledger)
     skills = [s for s in active_skills(agent, library, rights, context) if request.skill in (None, s.name)]
     if request.skill and not skills:
         raise Fault(404, "ERR_SKILL_NOT_FOUND", f"This agent has no skill {request.skill[:100]!r} here.")

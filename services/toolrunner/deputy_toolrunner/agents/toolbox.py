@@ -7,13 +7,16 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from deputy.agents.actions import Action
+from deputy.agents.base import Value, schema_of
 from deputy.identity import Caller
 from deputy.messages.toolrunner import Origin
 from deputy.workflows.library import Library
 from deputy_toolrunner.definitions.store import library_of
 from deputy_toolrunner.ledger import Ledger
-from deputy_toolrunner.operation import OPERATIONS, Operation
+from deputy_toolrunner.operation import OPERATIONS, Effect, Handler, Operation, declared_tool
 from deputy_toolrunner.outside.attached import Attached
+from deputy_toolrunner.rights import Rights
 
 Source = Callable[[Library], Iterable[tuple[str, Callable[[], Operation]]]]  # names, each with how to make it
 _SOURCES: list[Source] = []
@@ -22,6 +25,28 @@ _SOURCES: list[Source] = []
 def source(of_tools: Source) -> Source:
     _SOURCES.append(of_tools)
     return of_tools
+
+
+def action_tool(
+    action: Action,
+    effect: Effect,
+    values: list[Value],
+    handler: Handler,
+    is_usable: Callable[[Rights], bool],
+) -> Operation:
+    return declared_tool(
+        f"action_{action.name}",
+        action.ai.description or action.description or action.label,
+        effect,
+        schema_of(values),
+        handler,
+        is_tool=action.ai.exposed,
+        permissions=tuple(action.requiredPermissions),
+        is_usable=is_usable,
+        confirmation=action.confirmation,
+        confirm_text=action.confirmText,
+        object=action.objectName,
+    )
 
 
 class Toolbox:

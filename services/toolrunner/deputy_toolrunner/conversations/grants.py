@@ -4,9 +4,9 @@ They are not directory rows, so that undo cannot bring a revoked one back.
 """
 
 import time
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime
 
 from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Scope, Tier
@@ -17,7 +17,7 @@ from deputy.views import iso
 from deputy_toolrunner.arguments import Arguments, ByName, Name, Number
 from deputy_toolrunner.keystore import owned_by
 from deputy_toolrunner.operation import Context, Effect, operation
-from deputy_toolrunner.rbac.listing import Paging
+from deputy_toolrunner.rbac.listing import Page
 from deputy_toolrunner.rbac.lookups import existing
 from deputy_toolrunner.tables import USERS
 
@@ -42,10 +42,6 @@ class CreateGrant(Arguments):
     validUntil: AwareDatetime
     conversationId: Number | None = None
     allConversations: bool = False  # said outright, so that a misspelt id does not share everything
-
-
-class ListGrants(Paging):
-    limit: Annotated[Number, Field(ge=1, le=500)] = 50
 
 
 @operation(f"POST {PATH}", Tier.REGULAR, Effect.WRITE, answers=_GRANT)
@@ -75,7 +71,7 @@ async def create_conversation_grant(args: CreateGrant, context: Context) -> Json
 
 
 @operation(f"GET {PATH}", Tier.REGULAR, logged=False, answers=page(_GRANT))
-async def list_conversation_grants(args: ListGrants, context: Context) -> Json:
+async def list_conversation_grants(args: Page, context: Context) -> Json:
     """List the grants that the caller gave or received, newest first."""
     caller, ledger = context.caller, context.ledger
     where = {"$or": [{"env": caller.environment, side: caller.user} for side in ("user", "grantee")]}

@@ -19,7 +19,7 @@ from deputy_toolrunner.arguments import Arguments, ByNumber, Line, Name, Number
 from deputy_toolrunner.conversations.access import PATH, open_conversation, open_listing
 from deputy_toolrunner.definitions.store import library_of
 from deputy_toolrunner.operation import Context, Effect, operation
-from deputy_toolrunner.rbac.listing import Paging
+from deputy_toolrunner.rbac.listing import Page
 
 MAX_METADATA_BYTES = 16 << 10
 _TEXTS = dict.fromkeys(("title", "agent_id", "created_at", "updated_at"), str)
@@ -39,10 +39,6 @@ def _small(metadata: Json) -> Json:
 
 
 Metadata = Annotated[Json, AfterValidator(_small)]
-
-
-class Page(Paging):
-    limit: Annotated[Number, Field(ge=1, le=500)] = 50
 
 
 class CreateConversation(Arguments):

@@ -13,6 +13,7 @@ from deputy.sealing import Key
 from deputy.workflows.folder import fold
 from deputy.workflows.paths import MAX_FILE_BYTES, bad_file
 from deputy_toolrunner.arguments import Arguments
+from deputy_toolrunner.keystore import owned_by
 from deputy_toolrunner.ledger import Outcome, Transaction
 from deputy_toolrunner.operation import Context
 
@@ -25,7 +26,7 @@ class Files:
 
     def __post_init__(self) -> None:
         self._files = self.context.ledger.database.files
-        self._owner: Json = {"env": self.context.caller.environment, "user": self.context.caller.user}
+        self._owner = owned_by(self.context.caller.scope)
 
     @staticmethod
     async def of(context: Context) -> "Files":

@@ -1,24 +1,26 @@
 """Plans over HTTP. To someone who may not see one, it does not exist."""
 
 import time
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from pydantic import Field, SecretStr
+from pydantic import SecretStr
 
 from deputy.faults import ERASED, Fault, Json
 from deputy.identity import Scope, Tier
 from deputy.messages.toolrunner import PlanStatus
 from deputy.shapes import Named, page
-from deputy_toolrunner.arguments import Arguments, ByName, Name, Number, Prose
+from deputy.views import iso
+from deputy_toolrunner.arguments import ByName, Name, Number, Prose
 from deputy_toolrunner.executor import stored_secrets
 from deputy_toolrunner.gate.approvers import visible_to
 from deputy_toolrunner.gate.carrying_out import carry_out
 from deputy_toolrunner.gate.choices import choices
 from deputy_toolrunner.gate.deciding import Decider, plan_changed
-from deputy_toolrunner.gate.plan import StoredPlan, find_plan, iso, no_such_plan
+from deputy_toolrunner.gate.plan import StoredPlan, find_plan, no_such_plan
 from deputy_toolrunner.gate.preview import PREVIEW
 from deputy_toolrunner.operation import Context, Effect, operation
+from deputy_toolrunner.rbac.listing import Page
 from deputy_toolrunner.rights import Rights
 
 PATH = "/api/v1/ai/pending-actions"
@@ -45,12 +47,10 @@ _PLAN = Named(
 _REVEALED = {"items": [Named("RevealedPassword", _CALL | {"password": str})]}
 
 
-class ListPlans(Arguments):
+class ListPlans(Page):
     status: PlanStatus | None = None
     decided: bool = False  # all but those that are pending
     conversationId: Number | None = None
-    page: Annotated[Number, Field(ge=1, le=1_000_000)] = 1
-    limit: Annotated[Number, Field(ge=1, le=500)] = 50
 
 
 class Approve(ByName):
@@ -68,11 +68,9 @@ async def list_pending_actions(args: ListPlans, context: Context) -> Json:
     caller, plans = context.caller, context.ledger.database.plans
     rights, status = await context.rights(), args.status or ({"$ne": "pending"} if args.decided else None)
     filters = {"status": status, "conversation": args.conversationId}
-    where = (
-        {"env": caller.environment} | visible_to(rights) | {k: v for k, v in filters.items() if v is not None}
-    )
-    skip = (args.page - 1) * args.limit
-    rows = await plans.find(where, sort=[("_id", -1)], skip=skip, limit=args.limit).to_list(None)
+    where = {"env": caller.environment} | visible_to(rights)
+    where |= {name: value for name, value in filters.items() if value is not None}
+    rows = await plans.find(where, sort=[("_id", -1)], skip=args.skip, limit=args.limit).to_list(None)
     items = []
     for row in rows:
         try:
@@ -137,7 +135,7 @@ async def _shown(plan: StoredPlan, rights: Rights, context: Context) -> Json:
 
 
 def view_of(plan: StoredPlan, viewer: int) -> Json:
-    content, preview = plan.content, plan.content.preview
+    content = plan.content
     return {
         "id": plan.id,
         "status": plan.status,
@@ -149,13 +147,7 @@ def view_of(plan: StoredPlan, viewer: int) -> Json:
         "tool_name": content.calls[0]["tool_name"],
         "tool_input": content.calls[0]["tool_input"],
         "calls": content.calls,
-        "preview": {
-            "summary": preview.summary,
-            "changes": preview.changes,
-            "total": preview.total,
-            "access": preview.access,
-            "digest": preview.digest,
-        },
+        "preview": msgspec.structs.asdict(content.preview),
         "result": [msgspec.Raw(result) for result in content.results] or None,
         "error": content.error and f"{content.error.code}: {content.error.message}",
         "rejection_reason": content.rejection_reason,

@@ -1,7 +1,6 @@
 """A plan as it is stored: one row, with its calls and its run's checkpoint beside it."""
 
 import time
-from datetime import UTC, datetime
 from functools import partial
 
 import msgspec
@@ -133,10 +132,6 @@ class StoredPlan(Struct, kw_only=True):
     @property
     def is_overdue(self) -> bool:
         return self.status == "pending" and self.expires_at <= time.time()
-
-
-def iso(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
 def no_such_plan() -> Fault:

@@ -9,7 +9,7 @@ import httpx2
 import msgspec
 
 from deputy.faults import Json
-from deputy_toolrunner.gate.plan import iso
+from deputy.views import iso
 from deputy_toolrunner.ledger import Ledger
 
 log = logging.getLogger(__name__)

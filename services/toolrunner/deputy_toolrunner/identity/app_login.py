@@ -9,10 +9,10 @@ from deputy.identity import TOKEN_SECONDS, Tier
 from deputy_toolrunner.arguments import Arguments, Name, Number, Password
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import set_password
-from deputy_toolrunner.identity.login import Login, check_password, start_session
+from deputy_toolrunner.identity.login import Login, check_password, logout, start_session
 from deputy_toolrunner.identity.throttle import knows_password
 from deputy_toolrunner.operation import Context, Effect, operation
-from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, USERS
+from deputy_toolrunner.tables import APPLICATIONS, USERS
 
 # A refusal has status 200 too, with empty data.
 _SIGNED_IN = {"userInfo": USERS.shape.only("id", "username", "nickname"), "token": str}
@@ -42,10 +42,9 @@ async def app_login(args: AppLogin, context: Context) -> Json:
 
 
 @operation("POST /wolf/rbac/logout", Tier.APP, Effect.WRITE)
-async def app_logout(_: Arguments, context: Context) -> Json:
+async def app_logout(args: Arguments, context: Context) -> Json:
     """End the token that this request carries."""
-    await context.directory.delete(CREDENTIALS, digest=context.caller.credential.digest, kind="token")
-    return {}
+    return await logout(args, context)
 
 
 @operation("POST /wolf/rbac/change_pwd", Tier.APP, Effect.WRITE)

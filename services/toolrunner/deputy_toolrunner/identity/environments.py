@@ -10,7 +10,7 @@ from deputy.faults import Fault, Json, bad_argument, denied, no_environment
 from deputy.identity import DEFAULT_ENVIRONMENT, ENVIRONMENT_ID, Caller, Tier
 from deputy.messages.audit import Audited, Log, audited, entry_by
 from deputy.messages.toolrunner import ResetRootPassword
-from deputy.mongo import Database, Session
+from deputy.mongo import Database
 from deputy.shapes import Named
 from deputy_toolrunner.arguments import Arguments, Name, Password
 from deputy_toolrunner.definitions.rows import is_operator
@@ -54,7 +54,7 @@ async def create_environment(args: CreateEnvironment, context: Context) -> Json:
     """Make a tenant that shares nothing with the others. For super users of the default environment."""
     require_operator(context.caller)
     directory = Directory(context.directory.database, args.id, context.directory.session)
-    if not await _found(directory, args.rootPassword):
+    if not await _create(directory, args.rootPassword):
         message = f"There is already an environment {args.id!r}."
         if not await directory.database.environments.find_one(living(args.id), session=directory.session):
             message = f"The environment {args.id!r} was deleted, and an id is never used again."
@@ -84,18 +84,11 @@ async def delete_environment(args: DeleteEnvironment, context: Context) -> Json:
     async def begin(transaction: Transaction) -> Json:
         require_operator(await identify(transaction.directory(), caller.credential))
         if await deletion.begin(transaction, args.id):
-            what: Json = {
-                "action": "DELETE_ENVIRONMENT",
-                "resource": args.id,
-                "status": 200,
-                "ip": context.ip,
-            }
-            transaction.audit(
-                Audited(caller.environment, context.id, [entry_by(caller, log=Log.ERASURES, **what)])
-            )
-        if not (
-            row := await ledger.database.environments.find_one({"_id": args.id}, session=transaction.session)
-        ):
+            what: Json = {"action": "DELETE_ENVIRONMENT", "resource": args.id, "status": 200}
+            entry = entry_by(caller, log=Log.ERASURES, ip=context.ip, **what)
+            transaction.audit(Audited(caller.environment, context.id, [entry]))
+        row = await ledger.database.environments.find_one({"_id": args.id}, session=transaction.session)
+        if not row:
             raise no_environment(args.id)
         return row
 
@@ -113,10 +106,9 @@ def _view(row: Json) -> Json:
 async def ensure_default(database: Database, root_password: SecretStr | None) -> None:
     """With no password, root cannot sign in until one is set from the host."""
 
-    async def found(session: Session) -> bool:
-        return await _found(Directory(database, DEFAULT_ENVIRONMENT, session), root_password)
-
-    await mongo.transaction(database, found)
+    await mongo.transaction(
+        database, lambda session: _create(Directory(database, DEFAULT_ENVIRONMENT, session), root_password)
+    )
 
 
 async def reset_root_password(ledger: Ledger, request: ResetRootPassword) -> str | None:
@@ -139,7 +131,7 @@ async def reset_root_password(ledger: Ledger, request: ResetRootPassword) -> str
     return await ledger.transact(request.environment, reset)
 
 
-async def _found(directory: Directory, root_password: SecretStr | None) -> bool:
+async def _create(directory: Directory, root_password: SecretStr | None) -> bool:
     created = await directory.database.environments.update_one(
         {"_id": directory.environment},
         {"$setOnInsert": {"version": 1, "createTime": int(time.time())}},

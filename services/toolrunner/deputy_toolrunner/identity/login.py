@@ -107,10 +107,15 @@ async def check_password(args: Login, context: Context) -> Json:
         or not user
     ):
         raise Fault(401, "ERR_PASSWORD_ERROR", "The username or the password is wrong.")
-    context.caller = caller_of(user, Credential(args.environment, ""))
+    become(user, context)
+    return user
+
+
+def become(user: Json, context: Context) -> None:
+    """Before the refusal, so that the log names them."""
+    context.caller = caller_of(user, Credential(context.directory.environment, ""))
     if user["status"] != 0:
         raise Fault(403, "ERR_USER_DISABLED", "This user is disabled.")
-    return user
 
 
 async def start_session(

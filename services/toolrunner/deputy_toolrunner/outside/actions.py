@@ -6,7 +6,6 @@ from functools import partial
 from urllib.parse import quote, urlencode, urlsplit
 
 from deputy.agents.actions import Action
-from deputy.agents.base import schema_of
 from deputy.agents.objects import Object
 from deputy.agents.outside_actions import (
     ASSERTION_HEADER,
@@ -21,8 +20,8 @@ from deputy.messages.sandbox import FAILED, Fetch, Job, Program, Reach, Script, 
 from deputy.workflows.config import Secret
 from deputy.workflows.library import Library
 from deputy.workflows.scripts import find_script
-from deputy_toolrunner.agents.toolbox import source
-from deputy_toolrunner.operation import Context, Effect, Operation, declared_tool
+from deputy_toolrunner.agents.toolbox import action_tool, source
+from deputy_toolrunner.operation import Context, Effect, Operation
 from deputy_toolrunner.outside.assertions import vouch
 from deputy_toolrunner.outside.secrets import Secrets
 from deputy_toolrunner.outside.tools import as_text, call_once, cut, for_a_model
@@ -48,18 +47,12 @@ def _tool(library: Library, name: str) -> Operation:
     action = library.declared.get(Action, name)
     assert isinstance(action, ApiAction | ScriptAction)
     target = library.declared.get(Object, action.objectName)
-    return declared_tool(
-        _name(action),
-        action.ai.description or action.description or action.label,
+    return action_tool(
+        action,
         Effect.OUTSIDE,
-        schema_of(action.values(target)),
+        action.values(target),
         partial(_perform, library, action),
-        is_tool=action.ai.exposed,
-        permissions=tuple(action.requiredPermissions),
-        is_usable=lambda rights: not action.objectName or bool(reach(rights, target, "read")),
-        confirmation=action.confirmation,
-        confirm_text=action.confirmText,
-        object=action.objectName,
+        lambda rights: not action.objectName or bool(reach(rights, target, "read")),
     )
 
 

@@ -8,7 +8,7 @@ import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 
-from deputy.faults import Fault, Json
+from deputy.faults import Json, no_environment
 from deputy.identity import DEFAULT_ENVIRONMENT, Scope, Tier
 from deputy.sealing import Key
 from deputy_toolrunner.arguments import Arguments, ByName
@@ -70,13 +70,13 @@ async def vouch(
 async def get_key_set(args: ByName, context: Context) -> Json:
     """The public keys that verify an environment's assertions."""
     if not await context.ledger.database.environments.find_one({"_id": args.id}, {"_id": True}):
-        raise Fault(404, "ERR_ENVIRONMENT_NOT_FOUND", f"There is no environment {args.id!r}.")
+        raise no_environment(args.id)
     signer = await Signer.of(context.ledger, args.id)
     public = ECAlgorithm.to_jwk(signer.key.public_key(), as_dict=True)
     return {"keys": [public | {"kid": signer.id, "alg": ALGORITHM, "use": "sig"}]}
 
 
 @operation("GET /.well-known/jwks.json", Tier.PUBLIC, logged=False)
-async def get_default_key_set(args: Arguments, context: Context) -> Json:
+async def get_default_key_set(_: Arguments, context: Context) -> Json:
     """The public keys that verify the default environment's assertions."""
     return await get_key_set(ByName(id=DEFAULT_ENVIRONMENT), context)

@@ -1,19 +1,16 @@
 """One transaction destroys an environment's keys and credentials. Its row is then a job, as an erasure is."""
 
-import asyncio
-import logging
 import time
+from functools import partial
 
-from deputy.faults import Fault, Json
+from deputy.faults import Json
 from deputy.identity import Scope
-from deputy.messages.privacy import HOLDERS, EraseEnvironment, UserErased
+from deputy.messages.privacy import EraseEnvironment, UserErased
 from deputy.messages.toolrunner import Versions
 from deputy.mongo import erase_environment
 from deputy_toolrunner.keystore import destroy_keys
 from deputy_toolrunner.ledger import Ledger, Transaction, living
-from deputy_toolrunner.privacy.erasure import AGAIN_SECONDS, CLAIM_SECONDS, PATIENCE, RETRY_SECONDS
-
-log = logging.getLogger(__name__)
+from deputy_toolrunner.privacy.jobs import NEW_JOB, PATIENCE, work_off
 
 SWEEP_SECONDS = 30  # for one service, before it is asked again
 
@@ -23,7 +20,7 @@ async def begin(transaction: Transaction, environment: str) -> bool:
     database, session = transaction.ledger.database, transaction.session
     if not (row := await database.environments.find_one(living(environment), session=session)):
         return False
-    job = {"version": row["version"] + 1, "deleteTime": int(time.time()), "left": HOLDERS, "due": 0}
+    job = NEW_JOB | {"version": row["version"] + 1, "deleteTime": int(time.time())}
     job["createTime"] = row.get("createTime")
     await database.environments.replace_one({"_id": environment}, job, session=session)
     await destroy_keys(database, environment, session)
@@ -40,26 +37,12 @@ async def announce(ledger: Ledger, row: Json) -> None:
 
 
 async def carry_on(ledger: Ledger) -> None:
-    jobs = ledger.database.environments
-    while job := await jobs.find_one_and_update(
-        {"due": {"$lte": time.time()}}, {"$set": {"due": time.time() + CLAIM_SECONDS}}
-    ):
-        await announce(ledger, job)
-        done = await asyncio.gather(*(_try(ledger, job["_id"], holder) for holder in job["left"] or HOLDERS))
-        change: Json = {"$set": {"due": time.time() + (AGAIN_SECONDS if all(done) else RETRY_SECONDS)}}
-        is_over = all(done) and not job["left"]
-        await jobs.update_one({"_id": job["_id"]}, {"$unset": {"due": ""}} if is_over else change)
+    async def erase_in(job: Json, holder: str) -> None:
+        await ledger.bus.ask(EraseEnvironment(job["_id"]), holder, patience=PATIENCE, takes=SWEEP_SECONDS)
+
+    name = "The deletion of the environment {_id}"
+    await work_off(ledger.database.environments, partial(announce, ledger), erase_in, name)
 
 
 async def erase_here(ledger: Ledger, request: EraseEnvironment) -> None:
     await erase_environment(ledger.database, request.environment)
-
-
-async def _try(ledger: Ledger, environment: str, holder: str) -> bool:
-    try:
-        await ledger.bus.ask(EraseEnvironment(environment), holder, patience=PATIENCE, takes=SWEEP_SECONDS)
-    except Fault as fault:
-        log.warning("The deletion of the environment %s waits: %s", environment, fault)
-        return False
-    await ledger.database.environments.update_one({"_id": environment}, {"$pull": {"left": holder}})
-    return True

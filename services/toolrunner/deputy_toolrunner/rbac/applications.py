@@ -11,7 +11,7 @@ from deputy_toolrunner.directory import Change
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.categories import leave_deleted_categories
 from deputy_toolrunner.rbac.listing import Search, page_of
-from deputy_toolrunner.rbac.lookups import existing
+from deputy_toolrunner.rbac.lookups import reach_existing
 from deputy_toolrunner.tables import APPLICATIONS, CREDENTIALS, IN_APP, USERS
 
 LOGS = {log.value: log for log in Log} | {"wolf-console": Log.CONSOLE}
@@ -55,13 +55,13 @@ async def list_all_applications(_: Arguments, context: Context) -> Json:
 @operation("GET /wolf/application/get", Tier.REGULAR, tool=True, answers=_ONE)
 async def get_application(args: ByName, context: Context) -> Json:
     """Get one application's name and description."""
-    return {"application": APPLICATIONS.view(await reachable(context, args.id))}
+    return {"application": APPLICATIONS.view(await reach_existing(context, args.id, is_target=True))}
 
 
 @operation("GET /wolf/application/secret", Tier.SUPER, answers={"secret": str | None})
 async def get_application_secret(args: ByName, context: Context) -> Json:
     """Show an application's secret."""
-    sealed = (await reachable(context, args.id)).get("secret")
+    sealed = (await reach_existing(context, args.id, is_target=True)).get("secret")
     key = await context.ledger.keys.get(Scope(context.caller.environment))
     return {"secret": sealed and SecretStr(key.open(sealed, str))}
 
@@ -90,7 +90,7 @@ async def update_application(args: UpdateApplication, context: Context) -> Json:
 async def delete_application(args: ByName, context: Context) -> Json:
     """Delete an application and everything in it."""
     directory = context.directory
-    await reachable(context, args.id)
+    await reach_existing(context, args.id, is_target=True)
     count = await directory.delete(APPLICATIONS, id=args.id)
     for table in (*IN_APP, CREDENTIALS):
         await directory.delete(table, appID=args.id)
@@ -101,11 +101,6 @@ async def delete_application(args: ByName, context: Context) -> Json:
     ]
     await directory.apply(USERS, leaving)
     return {"count": count}
-
-
-async def reachable(context: Context, app: str) -> Json:
-    context.reach(app)
-    return await existing(context, APPLICATIONS, is_target=True, id=app)
 
 
 async def _values(args: UpdateApplication, context: Context) -> Json:

@@ -7,7 +7,7 @@ from deputy.identity import Tier
 from deputy.shapes import Named
 from deputy_toolrunner.arguments import ByName, Name, Number, RestOnly
 from deputy_toolrunner.operation import Context, operation
-from deputy_toolrunner.rbac.applications import reachable
+from deputy_toolrunner.rbac.lookups import reach_existing
 from deputy_toolrunner.tables import PERMISSIONS, ROLES, USER_ROLES, USERS, Table
 
 _NODE = {"key": str, "text": str, "category": Literal["application", "user", "role", "permission"]}
@@ -25,7 +25,8 @@ class GetDiagram(ByName):
 @operation("GET /wolf/application/diagram", Tier.REGULAR, tool=True, answers=_DIAGRAM)
 async def get_rbac_diagram(args: GetDiagram, context: Context) -> Json:
     """Get the graph that links an application's users, roles and permissions."""
-    app, directory, caller = await reachable(context, args.id), context.directory, context.caller
+    app = await reach_existing(context, args.id, is_target=True)
+    directory, caller = context.directory, context.caller
     left_out: list[Json] = []
 
     async def first_of(table: Table, where: Json) -> list[Json]:

@@ -24,6 +24,10 @@ class Paging(Arguments):
         return (self.page - 1) * self.limit
 
 
+class Page(Paging):
+    limit: Annotated[Number, Field(ge=1, le=500)] = 50
+
+
 class Sorting(Paging):
     sort: Annotated[Line, RestOnly] = "-id"
 

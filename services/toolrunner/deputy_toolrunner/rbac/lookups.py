@@ -36,9 +36,9 @@ async def all_exist(context: Context, table: Table, ids: Iterable[str] | None, *
             raise missing(table, absent[0])
 
 
-async def reach_existing(context: Context, app: str) -> None:
+async def reach_existing(context: Context, app: str, *, is_target: bool = False) -> Json:
     context.reach(app)
-    await existing(context, APPLICATIONS, id=app)
+    return await existing(context, APPLICATIONS, is_target=is_target, id=app)
 
 
 async def own_row(context: Context, table: Table, args: NumberedInApp, *, is_target: bool = False) -> Json:

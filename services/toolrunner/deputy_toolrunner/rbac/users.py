@@ -6,6 +6,7 @@ from deputy.faults import Fault, Json, bad_argument, denied
 from deputy.identity import Caller, Tier
 from deputy.shapes import COUNT, Named, page
 from deputy_toolrunner.arguments import Arguments, ByNumber, Line, Name, Names, Number, Password, RestOnly
+from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import set_password, tier_of
 from deputy_toolrunner.identity.passwords import hash_password, new_password
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -117,10 +118,8 @@ async def delete_user(args: DeleteUser, context: Context) -> Json:
     user = await existing(context, USERS, is_target=True, **which)
     if tier_of(user) is Tier.SUPER:
         raise Fault(403, "ERR_PERMISSION_DENY", "A super user cannot be deleted.")
-    count = await context.directory.delete(USERS, id=user["id"])
-    for table in (USER_ROLES, CREDENTIALS, IDENTITIES):
-        await context.directory.delete(table, userID=user["id"])
-    return {"count": count, "userInfo": _view(user)}
+    await remove_user(context.directory, user["id"])
+    return {"count": 1, "userInfo": _view(user)}
 
 
 @operation("PUT /wolf/user/resetPwd", Tier.SUPER, Effect.WRITE, tool=True, answers={"password": str})
@@ -129,6 +128,12 @@ async def reset_user_password(args: ByNumber, context: Context) -> Json:
     user, password = await existing(context, USERS, id=args.id), new_password()
     await set_password(context.directory, user, password, context.caller.credential)
     return {"password": password}
+
+
+async def remove_user(directory: Directory, id: int) -> None:
+    await directory.delete(USERS, id=id)
+    for table in (USER_ROLES, CREDENTIALS, IDENTITIES):
+        await directory.delete(table, userID=id)
 
 
 def _refuse_disabled_super(user: Json) -> None:

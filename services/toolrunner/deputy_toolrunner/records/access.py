@@ -40,10 +40,14 @@ def reach(rights: Rights, target: Object | None, verb: Verb) -> Json | None:
     return None
 
 
+def may_know(rights: Rights, target: Object) -> bool:
+    return bool(reach(rights, target, "read") or reach(rights, target, "create"))
+
+
 async def known_object(context: Context, name: str) -> Object:
     """One that the caller can neither read nor add to looks missing."""
     target, rights = await object_named(context.directory, name), await context.rights()
-    if target and (reach(rights, target, "read") or reach(rights, target, "create")):
+    if target and may_know(rights, target):
         return target
     names = [one.name for one in await all_objects(context.directory) if reach(rights, one, "read")]
     hint = f" You may read: {', '.join(names[:100])}." if names else ""

@@ -10,7 +10,7 @@ from deputy.identity import Tier
 from deputy.shapes import Named, page
 from deputy_toolrunner.arguments import Arguments
 from deputy_toolrunner.operation import Context, operation
-from deputy_toolrunner.records.access import Verb, all_objects, reach
+from deputy_toolrunner.records.access import Verb, all_objects, may_know, reach
 from deputy_toolrunner.rights import Rights
 
 _ABOUT: Json = {"name": str, "label": str, "description": str, "titleField": str | None}
@@ -22,11 +22,7 @@ _USABLE = Named("UsableObject", _ABOUT | {"may": _MAY, "schema": Json, "lookups"
 async def list_usable_objects(_: Arguments, context: Context) -> Json:
     """List the objects that the caller may read or add to, with their fields as a JSON Schema."""
     rights = await context.rights()
-    items = [
-        _view(target, rights)
-        for target in await all_objects(context.directory)
-        if reach(rights, target, "read") or reach(rights, target, "create")
-    ]
+    items = [_view(one, rights) for one in await all_objects(context.directory) if may_know(rights, one)]
     return {"items": items, "total": len(items)}
 
 

@@ -11,7 +11,7 @@ from deputy.agents.queries import Query
 from deputy.agents.record_actions import RecordAction
 from deputy.faults import Json
 from deputy.workflows.library import Library
-from deputy_toolrunner.agents.toolbox import source
+from deputy_toolrunner.agents.toolbox import action_tool, source
 from deputy_toolrunner.operation import OPERATIONS, Context, Effect, Operation, declared_tool
 from deputy_toolrunner.records import reading, writing
 from deputy_toolrunner.records.access import Verb, reach
@@ -67,19 +67,8 @@ def _action(library: Library, name: str) -> Operation:
     params = target.lend(action.params, for_new_record=action.mode == "create") if target else action.params
     if action.mode != "create":
         params = [Value(name="recordId", required=True, helpText=f"The {action.objectName}'s id"), *params]
-    return declared_tool(
-        f"action_{name}",
-        action.ai.description or action.description or action.label,
-        Effect.WRITE,
-        schema_of(params),
-        partial(_act, action),
-        is_tool=action.ai.exposed,
-        permissions=tuple(action.requiredPermissions),
-        is_usable=partial(_may, target, _VERBS[action.mode]),
-        confirmation=action.confirmation,
-        confirm_text=action.confirmText,
-        object=action.objectName,
-    )
+    is_usable = partial(_may, target, _VERBS[action.mode])
+    return action_tool(action, Effect.WRITE, params, partial(_act, action), is_usable)
 
 
 async def _act(action: RecordAction, arguments: Json, context: Context) -> Json:

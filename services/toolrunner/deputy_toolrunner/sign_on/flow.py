@@ -15,7 +15,7 @@ from msgspec import Struct
 from pydantic import Field
 
 from deputy.faults import Fault, Json, no_environment
-from deputy.identity import Caller, Credential, Scope, Tier
+from deputy.identity import Caller, Scope, Tier
 from deputy.messages.audit import Log, audited
 from deputy.oidc_settings import FLOW_SECONDS
 from deputy.sealing import Key
@@ -23,7 +23,7 @@ from deputy_toolrunner.arguments import Arguments, Line
 from deputy_toolrunner.directory import Directory, net_changes
 from deputy_toolrunner.gate.preview import preview_of
 from deputy_toolrunner.identity.credentials import caller_of
-from deputy_toolrunner.identity.login import start_session
+from deputy_toolrunner.identity.login import become, start_session
 from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import LedgerMismatch, Outcome, Transaction
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -94,9 +94,7 @@ async def finish_sign_on(args: Finish, context: Context) -> Json:
         raise _stale() from None
     if not (user := await context.directory.first(USERS, id=ending.user)):
         raise _stale()
-    context.caller = caller_of(user, Credential(settings.environment, ""))
-    if user["status"] != 0:
-        raise Fault(403, "ERR_USER_DISABLED", "This user is disabled.")
+    become(user, context)
     if not ending.is_admitted:
         raise not_admitted()
     seconds = int(settings.session_hours * 3600)
