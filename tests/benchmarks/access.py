@@ -2,17 +2,21 @@
 
 import asyncio
 import itertools
+import os
 import random
 import statistics
 import time
 import uuid
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 import uvloop
 
 from tests.benchmarks.load import cpu_seconds
+from tests.benchmarks.measuring import fresh_deputy, in_turns, set_apart
+from tests.benchmarks.table import Row, against, figure, tenfold
 from tests.support.people import PASSWORD, Person
-from tests.support.stack import eventually
+from tests.support.stack import ROOT_PASSWORD, eventually
 
 CLIENTS = 32
 USERS = 20
@@ -111,35 +115,53 @@ async def _send(address, requests, seconds):
     return sum(await asyncio.gather(*(client() for _ in range(CLIENTS))))
 
 
-def deputy_rows(stack, password, seconds):
-    pids, rows, apps = [stack.process.pid], {}, {}
-    for count in (1000, 100_000):
-        app = apps[count] = Guarded(stack.url, password)
-        with stack.mongo() as client:  # through the API, the larger set would take ten minutes
-            mine = {"env": "default", "appID": app.id}
-            client.deputy_toolrunner.resources.insert_many(
-                mine | rule(n) | {"id": count + n} for n in range(count)
-            )
-        rows[f"{count:,} rules"] = app.measure(count, pids, seconds)
-    notes = [
-        f"The slowest of 20 changes reached another gateway in {app.revocation_ms(stack.second_url):.0f} ms."
-    ]
-    app = apps[1000]
-    while app.logged() < 1_000_000:
-        app.measure(1000, pids, 30)
+def access_rows(options):
+    with fresh_deputy("--replicas", "gateway=2") as stack:
+        set_apart(*(pids := [stack.process.pid]), *options.wolf_pids)
+        apps = {count: _with_rules(stack, count) for count in (1000, 10_000, 100_000)}
+        app, name = apps[1000], "Logged access checks"
+        sides = {"Deputy": partial(app.measure, 1000, pids, options.seconds)}
+        if options.wolf:
+            sides["Wolf"] = partial(_in_wolf(options.wolf).measure, 1000, options.wolf_pids, options.seconds)
+            ours, theirs = (side["rate"] for side in in_turns(options.rounds, sides).values())
+            yield against(f"{name}, 1,000 rules", "A second", ours, "Wolf", theirs, 10, is_rate=True)
+        else:
+            yield Row(f"{name}, 1,000 rules", "A second", figure(sides["Deputy"]()["rate"]))
+        costs = (apps[count].measure(count, pids, options.seconds)["cpu_us"] for count in (10_000, 100_000))
+        yield tenfold(f"{name}, 10,000 rules", *({"CPU µs": cost} for cost in costs))
+        slowest = apps[100_000].revocation_ms(stack.second_url)
+        yield Row("The slowest of 20 grants and revocations, to a second gateway", "ms", figure(slowest))
+        yield from _log_rows(_with_rules(stack, 1000), pids)
+
+
+def _log_rows(app, pids):
     several = {"username": f"{app.id}-3", "action": "GET", "status": 403, "startTime": "2020-01-01"}
-    listings = {
-        "first page": {},
-        "page 50,000": {"page": 50_000},
-        "one path": {"resName": path(3)},
-        "four filters": several,
-    }
-    times = ", ".join(f"{name} {app.listing_ms(**filters):.0f} ms" for name, filters in listings.items())
-    return rows, [*notes, f"Listing a log of {app.logged():,} entries: {times}."]
+    times = {}
+    for entries in (100_000, 1_000_000):
+        while app.logged() < entries:
+            app.measure(1000, pids, entries / 100_000 - 1)
+        queries = {
+            "last page": {"page": entries // 10},
+            "one path": {"resName": path(3)},
+            "four filters": several,
+        }
+        for name, filters in queries.items():
+            times.setdefault(name, []).append({"ms": app.listing_ms(**filters)})
+    for name, both in times.items():
+        yield tenfold(f"Log query, {name}, 100,000 entries", *both)
 
 
-def wolf_row(url, password, pids, seconds):
-    app = Guarded(url, password)
+def _with_rules(stack, count):
+    app = Guarded(stack.url, ROOT_PASSWORD)
+    with stack.mongo() as client:  # through the API, the largest set would take ten minutes
+        rules, mine = client.deputy_toolrunner.resources, {"env": "default", "appID": app.id}
+        first = rules.count_documents({})
+        rules.insert_many(mine | rule(n) | {"id": first + n} for n in range(count))
+    return app
+
+
+def _in_wolf(url):
+    app = Guarded(url, os.environ["WOLF_ROOT_PASSWORD"])
     for n in range(1000):
         app.post("resource", **rule(n))
-    return app.measure(1000, pids, seconds)
+    return app

@@ -83,7 +83,7 @@ def frame_gaps(window, root, length):
     )
 
 
-def bench_console(seconds, cores, console):
+def bench_console(_, console):
     table = Table("Milliseconds, the median of five", *STEPS, box=None)
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -1,13 +1,31 @@
 """What every benchmark shares: pinning to cores, and driving a chat route."""
 
 import json
+import statistics
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
 from tests.support.people import Person
-from tests.support.stack import ROOT
+from tests.support.stack import ROOT, deputy_up
+
+CORES = psutil.Process().cpu_affinity() if hasattr(psutil.Process, "cpu_affinity") else [0]
+
+
+@dataclass
+class Options:
+    seconds: float
+    rounds: int
+    only: str
+    wolf: str | None
+    wolf_pids: list[int]
+    wilmer: str | None
+    wilmer_pids: list[int]
 
 
 def pin(process, cores):
@@ -16,6 +34,31 @@ def pin(process, cores):
         for member in (process, *process.children(recursive=True)):
             for thread in member.threads():
                 psutil.Process(thread.id).cpu_affinity(cores)
+
+
+def set_apart(*pids):
+    """Gives these processes the first core, and leaves the last to the load and the model."""
+    pin(psutil.Process(), CORES[-1:])
+    for pid in pids:
+        pin(psutil.Process(pid), CORES[:1])
+
+
+@contextmanager
+def fresh_deputy(*flags, **settings):
+    """One that is on no core in particular."""
+    with tempfile.TemporaryDirectory() as folder:
+        pin(psutil.Process(), CORES)
+        with deputy_up(Path(folder, "deputy"), *flags, **settings) as stack:
+            yield stack
+
+
+def in_turns(rounds, sides):
+    """Each side's median figures. They take turns, so that a slow spell of the machine falls on all."""
+    taken = [{name: measure() for name, measure in sides.items()} for _ in range(rounds)]
+    return {
+        name: {figure: statistics.median(one[name][figure] for one in taken) for figure in taken[0][name]}
+        for name in sides
+    }
 
 
 def load(url, pids, flags, seconds):

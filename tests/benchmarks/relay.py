@@ -7,26 +7,27 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 
 import httpx2
-import psutil
-from rich.table import Table
 
 from deputy_cli.launcher.ports import free_port
 from deputy_cli.launcher.servers import inherited
-from tests.benchmarks.measuring import as_root, load, pin
-from tests.support.stack import deputy_up, eventually, running, scripted_model
+from tests.benchmarks.chat import FIRST_WORD
+from tests.benchmarks.measuring import as_root, fresh_deputy, in_turns, load, set_apart
+from tests.benchmarks.table import Row, against, figure
+from tests.support.stack import eventually, running, scripted_model
 
 FOLDER = Path(__file__).with_name("relay")
 MODEL_PORT = 18080  # as that folder has it
-WORKLOADS = {
-    "whole": ["--whole"],
-    "burst": [],
-    "paced": ["--pace", "20", "--clients", "400"],
-    "burst, 500 earlier messages": ["--history", "500"],
-    "burst, one client": ["--clients", "1"],
+WORKLOADS = {  # with the target against each peer
+    "`whole`": (["--whole"], {"WilmerAI": 2}),
+    "`burst`": ([], {"WilmerAI": 3, "LiteLLM": 25}),
+    "`paced`": (["--pace", "20", "--clients", "400"], {"WilmerAI": 2.5}),
+    "`burst`, 500 messages": (["--history", "500"], {}),
+    "`burst`, one client": (["--clients", "1"], {}),
 }
 
 
@@ -50,34 +51,34 @@ def litellm(folder, model):
         yield url, [process.pid], ["--header", f"authorization: Bearer {key}"]
 
 
-def bench_relay(seconds, cores, console, wilmer, wilmer_pids):
-    def measure(url, pids, caller=()):
-        for pid in pids:
-            pin(psutil.Process(pid), cores[:1])
-        route, caller = f"{url}/v1/chat/completions", [*caller, "--model", "relay"]
-        return {name: load(route, pids, [*flags, *caller], seconds) for name, flags in WORKLOADS.items()}
-
-    with tempfile.TemporaryDirectory() as temporary, scripted_model(port=MODEL_PORT) as model:
-        folder = Path(temporary)
-        with deputy_up(folder / "deputy", "--config", FOLDER) as stack:
-            pin(psutil.Process(), cores[-1:])
-            root, caller = as_root(stack)
-            results = {"Deputy": measure(stack.url, [stack.process.pid], caller)}
-            together = statistics.median(_seconds_for(root, "three") for _ in range(5))
-        if wilmer:
-            results["WilmerAI"] = measure(wilmer, wilmer_pids)
-        with litellm(folder, model) as peer:
-            results["LiteLLM"] = measure(*peer)
-
-    ours, *peers = results.values()
-    table = Table("CPU ms a turn (first word, ms)", *results, box=None)
-    for name, own in ours.items():
-        ratios = ["", *(f" {peer[name]['cpu_ms'] / own['cpu_ms']:.1f}x" for peer in peers)]
-        cells = (
-            f"{side[name]['cpu_ms']} ({side[name]['first_word_p50_ms']:.1f})" for side in results.values()
+def relay_rows(options):
+    def measure(url, pids, caller, flags):
+        return load(
+            f"{url}/v1/chat/completions", pids, [*flags, *caller, "--model", "relay"], options.seconds
         )
-        table.add_row(name, *map(str.__add__, cells, ratios))
-    console.print(table, f"Three independent 500 ms model nodes took {together * 1000:.0f} ms.", sep="\n")
+
+    with (
+        scripted_model(port=MODEL_PORT) as model,
+        fresh_deputy("--config", FOLDER) as stack,
+        tempfile.TemporaryDirectory() as folder,
+        litellm(Path(folder), model) as proxy,
+    ):
+        root, caller = as_root(stack)
+        servers = {"Deputy": (stack.url, [stack.process.pid], caller)}
+        servers |= {"WilmerAI": (options.wilmer, options.wilmer_pids, [])} if options.wilmer else {}
+        servers |= {"LiteLLM": proxy}
+        set_apart(*(pid for _, pids, _ in servers.values() for pid in pids))
+        for name, (flags, targets) in WORKLOADS.items():
+            sides = {side: partial(measure, *server, flags) for side, server in servers.items()}
+            peers = in_turns(options.rounds if targets else 1, sides)
+            own = peers.pop("Deputy")
+            for peer, theirs in peers.items():
+                yield against(name, "CPU ms", own["cpu_ms"], peer, theirs["cpu_ms"], targets.get(peer))
+        for peer, theirs in peers.items():
+            target = 1 if peer == "WilmerAI" else None
+            yield against(name, "First word, ms", own[FIRST_WORD], peer, theirs[FIRST_WORD], target)
+        together = statistics.median(_seconds_for(root, "three") for _ in range(5))
+        yield Row("Three independent model nodes of 500 ms", "ms", figure(together * 1000))
 
 
 def _seconds_for(person, model):

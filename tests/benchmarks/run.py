@@ -1,65 +1,49 @@
-"""`make bench`: Deputy and its peers under the same load, in one run.
+"""`make bench`: Deputy and its peers under the same load, and each feature at two sizes, in one table.
 
 Where the system allows it, everything measured shares one core, and the load and the model share another.
 """
 
 import argparse
-import os
-import tempfile
-from functools import partial
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
 from rich.console import Console
-from rich.table import Table
 
-from tests.benchmarks import access
-from tests.benchmarks.agents import bench_agents
-from tests.benchmarks.chat import bench_chat
+from tests.benchmarks.access import access_rows
+from tests.benchmarks.chat import agent_rows
 from tests.benchmarks.console import bench_console
-from tests.benchmarks.measuring import pin
-from tests.benchmarks.relay import bench_relay
+from tests.benchmarks.features import feature_rows, start_rows
+from tests.benchmarks.measuring import CORES, Options, pin
+from tests.benchmarks.recall import bench_recall
+from tests.benchmarks.relay import relay_rows
 from tests.benchmarks.scale import bench_scale, bench_soak
-from tests.benchmarks.search import bench_search
-from tests.support.stack import ROOT_PASSWORD, deputy_up
+from tests.benchmarks.search import search_rows
+from tests.benchmarks.table import print_table
+
+PARTS = {
+    "agent": agent_rows,
+    "relay": relay_rows,
+    "access": access_rows,
+    "features": feature_rows,
+    "search": search_rows,
+    "start": start_rows,
+}
+STUDIES = {"recall": bench_recall, "console": bench_console, "scale": bench_scale, "soak": bench_soak}
 
 
-def bench_access(seconds, cores, console, wolf, wolf_pids):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        deputy_up(Path(folder, "deputy"), "--replicas", "gateway=2") as stack,
-    ):
-        pin(psutil.Process(), cores[-1:])
-        pin(psutil.Process(stack.process.pid), cores[:1])
-        rows, notes = access.deputy_rows(stack, ROOT_PASSWORD, seconds)
-    if wolf:
-        for pid in wolf_pids:
-            pin(psutil.Process(pid), cores[:1])
-        rows["Wolf, 1,000 rules"] = access.wolf_row(
-            wolf, os.environ["WOLF_ROOT_PASSWORD"], wolf_pids, seconds
-        )
-    table = Table("Logged access checks", "A second", "CPU µs each", box=None)
-    for name, row in rows.items():
-        table.add_row(name, f"{row['rate']:,.0f}", f"{row['cpu_us']:.0f}")
-    console.print(table, *notes, sep="\n")
+def main(parts, **given):
+    options = Options(**given)
+    if chosen := [PARTS[name] for name in parts or PARTS if name in PARTS]:
+        print_table(row for rows in chosen for row in rows(options))
+    for name in filter(STUDIES.get, parts):
+        pin(psutil.Process(), CORES)
+        STUDIES[name](options, Console(width=110, highlight=False))
 
 
-def main(parts, seconds, wolf, wolf_pids, wilmer, wilmer_pids):
-    cores = psutil.Process().cpu_affinity() if hasattr(psutil.Process, "cpu_affinity") else [0]
-    console = Console(width=110, highlight=False)
-    benches = {
-        "chat": bench_chat,
-        "agents": bench_agents,
-        "relay": partial(bench_relay, wilmer=wilmer, wilmer_pids=wilmer_pids),
-        "access": partial(bench_access, wolf=wolf, wolf_pids=wolf_pids),
-        "search": bench_search,
-        "console": bench_console,
-        "scale": bench_scale,
-    }
-    for part in parts or benches:
-        pin(psutil.Process(), cores)
-        (benches | {"soak": bench_soak})[part](seconds, cores, console)
+def part(name):
+    if name not in PARTS | STUDIES:
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(PARTS | STUDIES)}")
+    return name
 
 
 def on_loopback(url):
@@ -70,10 +54,13 @@ def on_loopback(url):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    names = f"{', '.join(PARTS)}; only if named: {', '.join(STUDIES)}"
+    parser.add_argument("parts", nargs="*", type=part, help=names)
+    parser.add_argument("--seconds", type=float, default=10, help="for each workload that has a peer")
     parser.add_argument(
-        "parts", nargs="*", help="chat, agents, relay, access, search, console, scale; soak only if named"
+        "--rounds", type=int, default=3, help="of each workload that has a target against a peer"
     )
-    parser.add_argument("--seconds", type=float, default=10, help="for each workload")
+    parser.add_argument("--only", default="", metavar="TEXT", help="the features whose names hold this")
     parser.add_argument(
         "--wolf", type=on_loopback, metavar="URL", help="a running Wolf; set WOLF_ROOT_PASSWORD"
     )

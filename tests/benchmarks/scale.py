@@ -1,18 +1,15 @@
 """What sizing a deployment needs: each part's CPU, overload, open streams, more orchestrators, and a soak."""
 
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 
-import psutil
 from rich.table import Table
 
 from deputy_cli.main import SERVICES
 from tests.benchmarks.chat import AGENT
-from tests.benchmarks.measuring import as_root, load, pin
-from tests.support.stack import deputy_up, scripted_model
+from tests.benchmarks.measuring import as_root, fresh_deputy, load, set_apart
+from tests.support.stack import scripted_model
 
 PARTS = (*SERVICES, "nats-server", "mongod")
 WORKLOADS = {"No tool": [], "One tool": AGENT, "One tool, stored": [*AGENT, "--dialect", "wolf"]}
@@ -24,9 +21,8 @@ SOAK_MINUTES = 15
 def loadable(*flags, **settings):
     """A Deputy, its model, and a function that puts it under load."""
     with (
-        tempfile.TemporaryDirectory() as folder,
         scripted_model() as model,
-        deputy_up(Path(folder, "deputy"), "--sample-data", *flags, **model.settings | settings) as stack,
+        fresh_deputy("--sample-data", *flags, **model.settings | settings) as stack,
     ):
         _, caller = as_root(stack)
 
@@ -43,18 +39,16 @@ def megabytes(stack):
     return {name: stack.child(name).memory_info().rss / 1e6 for name in SERVICES}
 
 
-def bench_scale(seconds, cores, console):
-    _costs_and_overload(seconds, cores, console)
-    pin(psutil.Process(), cores)
+def bench_scale(options, console):
+    _costs_and_overload(options.seconds, console)
     _open_streams(console)
-    _more_orchestrators(seconds, console)
+    _more_orchestrators(options.seconds, console)
 
 
-def _costs_and_overload(seconds, cores, console):
+def _costs_and_overload(seconds, console):
     table = Table("CPU ms a turn", *PARTS, "All", box=None)
     with loadable() as (stack, _, drive):
-        pin(psutil.Process(), cores[-1:])
-        pin(psutil.Process(stack.process.pid), cores[:1])
+        set_apart(stack.process.pid)
         for name, workload in WORKLOADS.items():
             before = _cpu_seconds(stack)
             total = drive(workload, seconds)["cpu_ms"]
@@ -101,7 +95,7 @@ def _cpu_seconds(stack):
     return [sum(stack.child(name).cpu_times()[:2]) for name in PARTS]
 
 
-def bench_soak(seconds, cores, console):
+def bench_soak(_, console):
     table = Table("MB at minute", *SERVICES, box=None)
     with loadable() as (stack, _, drive), ThreadPoolExecutor() as pool:
         loads = [pool.submit(drive, [*w, "--rate", 10], SOAK_MINUTES * 60) for w in WORKLOADS.values()]

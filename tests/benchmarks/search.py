@@ -1,128 +1,62 @@
-"""How well search finds, and how fast.
-
-The handbook and its questions were written and labelled by a model. Each question has one right passage.
-Ranking's constants are chosen on tuning.tsv; questions.tsv is for reporting.
-"""
+"""Hybrid search, timed at the memory service, which leaves the embedding call out."""
 
 import asyncio
-import csv
 import statistics
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import httpx2
-import numpy as np
-from rich.table import Table
 
 from deputy.bus import Bus
 from deputy.identity import Scope
 from deputy.messages.base import new_id
 from deputy.messages.collections import Collection, Item, Read, Write
 from deputy.messages.knowledge import Labels, SearchKnowledge
-from deputy_cli.launcher.ports import free_port
-from tests.support.documents import add, is_embedded, search
+from tests.benchmarks.measuring import fresh_deputy, set_apart
+from tests.benchmarks.table import tenfold
+from tests.benchmarks.text import Writer
 from tests.support.people import Person
-from tests.support.stack import deputy_up, eventually, running
+from tests.support.stack import eventually
 
-HANDBOOK = Path(__file__).with_name("handbook")
-MODEL, SIZE = "all-MiniLM-L6-v2", 384
-MODES = ("keyword", "semantic", "hybrid")
+MODEL = "made-up"
 ENTRIES = (10_000, 100_000)
-WORDS, VOCABULARY, AUDIENCES = 100, 50_000, 20
+WORDS, AUDIENCES = 100, 20
 QUERIES = 200
 AT_ONCE = 2500
+UNITS = ("ms", "first ms", "MB")
 
 
-def bench_search(seconds, cores, console):
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running(sys.executable, Path(__file__).with_name("embedding_model.py"), port),
-        deputy_up(Path(folder, "deputy"), AI_EMBEDDING_MODEL=MODEL, AI_EMBEDDING_URL=url) as stack,
-    ):
-        eventually(lambda: httpx2.get(url, trust_env=False), 600)
-        root = Person.sign_in(stack.url)
-        console.print(recall(root))
-        console.print(asyncio.run(times(stack, root)))
-
-
-def recall(root):
-    passages = sum(add(root, "handbook", f.name, f.read_bytes())["passages"] for f in HANDBOOK.glob("*.md"))
-    eventually(lambda: is_embedded(root, "handbook"), 300)
-    table = Table(f"Recall@5 (and @1) in {passages} passages, model-labelled", "Questions", *MODES, box=None)
-    reported = _ranks(root, "questions.tsv")
-    groups = {kind: [row for row in reported if row[0] == kind] for kind, _ in reported}
-    for name, rows in ({"All": reported} | groups | {"The tuning set": _ranks(root, "tuning.tsv")}).items():
-        shares = ([statistics.mean(row[1][mode] < top for row in rows) for top in (5, 1)] for mode in MODES)
-        table.add_row(name, str(len(rows)), *(f"{five:.3f} ({one:.2f})" for five, one in shares))
-    return table
-
-
-def _ranks(root, file):
-    def rank(row, mode):
-        answer = search(root, row["question"], mode=mode, topK=5)
-        assert answer["mode"] == mode, "The embedding model did not answer in time."
-        found = [hit["source"] for hit in answer["hits"]]
-        return found.index(row["source"]) if row["source"] in found else 5
-
-    with (HANDBOOK / file).open() as lines:
-        return [
-            (row["kind"], {m: rank(row, m) for m in MODES}) for row in csv.DictReader(lines, delimiter="\t")
-        ]
-
-
-class Writer:
-    """Made-up text whose words are as unevenly common as real ones, by Zipf's law."""
-
-    def __init__(self, language):
-        self.random = np.random.default_rng(0)
-        if language == "English":
-            letters, self.gap = self.random.integers(97, 123, (VOCABULARY, 6)), " "
-        else:
-            letters, self.gap = 0x4E00 + self._zipf(4000, (VOCABULARY, 2)), ""
-        self.words = np.array(["".join(map(chr, word)) for word in letters])
-
-    def _zipf(self, choices, shape):
-        odds = 1 / np.arange(1, choices + 1)
-        return self.random.choice(choices, shape, p=odds / odds.sum())
-
-    def texts(self, count, words):
-        return [self.gap.join(row) for row in self.words[self._zipf(VOCABULARY, (count, words))].tolist()]
-
-    def vectors(self, count):
-        return [row.tobytes() for row in self.random.standard_normal((count, SIZE), np.float32)]
-
-
-async def times(stack, root):
-    """Hybrid search is timed at the memory service, which leaves the embedding call out."""
-    columns = ("Hybrid", "Half hidden", "Keyword, by HTTP", "First, after a restart", "RAM")
-    table = Table("Median (95th percentile) ms", *columns, box=None)
-    bus = await Bus.connect(stack.nats_url, "bench")
-    half = frozenset(f"app/p{n}" for n in range(AUDIENCES // 2))
+def search_rows(_):
     for language in ("English", "Chinese"):
-        writer, stored = Writer(language), 0
-        index = root.api("PUT", f"knowledge/{language}")["name"]
-        for entries in ENTRIES:
-            await _fill(bus, index, writer, range(stored, stored := entries))
-            queries = [*zip(writer.texts(QUERIES, 8), writer.vectors(QUERIES), strict=True)]
+        with fresh_deputy() as stack:
+            set_apart(stack.process.pid)
+            yield tenfold(
+                f"Knowledge search, 10,000 passages in {language}", *asyncio.run(_figures(stack, language))
+            )
 
-            def hybrid(query, holds=None, index=index):
-                return bus.ask(SearchKnowledge("default", holds, [index], 5, *query, MODEL, []), patience=120)
 
-            async def by_http(query, index=index):
-                return search(root, query[0], sourceIds=[index], mode="keyword")["hits"]
+async def _figures(stack, language):
+    """Rights hide half of the passages."""
+    bus, writer, stored, figures = await Bus.connect(stack.nats_url, "bench"), Writer(language), 0, []
+    holds = frozenset(f"app/p{n}" for n in range(AUDIENCES // 2))
+    index, idle = Person.sign_in(stack.url).api("PUT", f"knowledge/{language}")["name"], _megabytes(stack)
 
-            _restart_memory(stack)
-            [first] = await _timed(hybrid, queries[:1])
-            warm = [await _timed(ask, queries) for ask in (hybrid, lambda q: hybrid(q, half), by_http)]
-            cells = (f"{statistics.median(ms):.1f} ({np.percentile(ms, 95):.1f})" for ms in warm)
-            ram = f"{stack.child('memory').memory_info().rss >> 20} MB"
-            table.add_row(f"{entries:,} in {language}", *cells, f"{first:,.0f}", ram)
+    def hybrid(query):
+        return bus.ask(SearchKnowledge("default", holds, [index], 5, *query, MODEL, []), patience=120)
+
+    for entries in ENTRIES:
+        await _fill(bus, index, writer, range(stored, stored := entries))
+        queries = [*zip(writer.texts(QUERIES, 8), writer.vectors(QUERIES), strict=True)]
+        _restart_memory(stack)
+        first, *later = await _timed(hybrid, queries)
+        figures.append(
+            dict(zip(UNITS, (statistics.median(later), first, _megabytes(stack) - idle), strict=True))
+        )
     await bus.close()
-    return table
+    return figures
+
+
+def _megabytes(stack):
+    return stack.child("memory").memory_info().rss / 1e6
 
 
 async def _fill(bus, index, writer, numbers):
