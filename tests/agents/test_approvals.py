@@ -120,6 +120,8 @@ def test_a_plan_stops_at_an_outside_call_that_fails(root, desk, site):
     assert [request.path for request in site.requests] == ["/send"]
     [plan] = plans(root)
     assert (plan["status"], [result["ok"] for result in plan["result"]]) == ("failed", [True, False])
+    statuses = {entry["tool"]: entry["status"] for entry in root.log("ai-agent", 3)}
+    assert statuses == {"action_open": 200, "action_send": 424, "action_ping": 409}
 
 
 def test_slow_outside_calls_are_waited_for_and_not_repeated(root, desk, site):

@@ -232,6 +232,8 @@ def test_a_person_calls_directly_under_the_same_permissions_and_a_resend_does_no
 def test_a_failure_is_a_result_and_a_long_one_is_cut(team):
     error = "ERR_REQUEST_FAILED: The API answered HTTP 404. no such thing"
     assert use(team.ann, "action_missing") == {"ok": False, "action": "missing", "error": error}
+    [entry] = team.ann.log("ai-agent", resName="/api/v1/tools/action_missing")
+    assert (entry["status"], entry["result"]["error"]) == (424, error)
     assert use(team.ann, "action_long")["result"].endswith("x… [cut: 30,000 more characters]")
 
 

@@ -6,9 +6,10 @@ import msgspec
 from pydantic import SecretStr
 
 from deputy.chat import ToolCall
-from deputy.faults import Fault, Json, bad_argument, denied
+from deputy.faults import Fault, Json, Problem, bad_argument, denied
 from deputy.identity import Caller
 from deputy.messages.audit import Audited, Log, audited
+from deputy.messages.sandbox import FAILED
 from deputy.messages.toolrunner import Origin
 from deputy.redaction import MASK, redact_json
 from deputy.sealing import Key
@@ -106,11 +107,21 @@ class Call:
         context.agent = self.origin.workflow if self.origin else None
         return operation, _from_model(given, operation) if context.by_model else given
 
+    def failure(self, outcome: Outcome) -> Problem | None:
+        """An outside action that was made, and failed, has a result, which says so with `ok: false`."""
+        if outcome.problem or not self.goes_outside:
+            return outcome.problem
+        told = msgspec.json.decode(outcome.data, type=Json)
+        return Problem(FAILED, "ERR_CALL_FAILED", str(told.get("error"))) if told.get("ok") is False else None
+
+    def status(self, outcome: Outcome) -> int:
+        return problem.status if (problem := self.failure(outcome)) else 200
+
     def event(
         self, caller: Caller, key: Key, outcome: Outcome, plan: str | None = None, decision: str | None = None
     ) -> Audited:
         operation, origin, problem = self.operation, self.origin, outcome.problem
-        status = problem.status if problem else 200
+        status = self.status(outcome)
         by_model = origin and {
             "agent": origin.workflow,
             "run": origin.run,

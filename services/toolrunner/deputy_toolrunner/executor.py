@@ -5,15 +5,14 @@ import time
 from functools import partial
 from itertools import groupby
 
-import msgspec
 from msgspec.structs import replace
 
 from deputy import genai, logs
 from deputy.cache import Cache
 from deputy.chat import ToolResult
-from deputy.faults import ERASED, Fault, Json, Problem, Unavailable
+from deputy.faults import ERASED, Fault, Unavailable
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
-from deputy.messages.sandbox import FAILED, may_have_begun
+from deputy.messages.sandbox import may_have_begun
 from deputy.messages.toolrunner import Origin, Perform, Performed, Ran, RunCalls, RunStep
 from deputy.sealing import Key, new_key
 from deputy.tasks import Ongoing
@@ -146,8 +145,8 @@ class Executor:
     async def _traced(self, call: Call, caller: Caller) -> Outcome:
         with genai.tool_span(call.name if call.operation else "unknown", call.id) as span:
             outcome = await self._execute(call, caller)
-            if outcome.problem:
-                genai.record_failure(span, outcome.problem.code)
+            if problem := call.failure(outcome):
+                genai.record_failure(span, problem.code)
             return outcome
 
     async def _execute(self, call: Call, caller: Caller) -> Outcome:
@@ -204,14 +203,8 @@ def _result_of(call: Call, outcome: Outcome) -> ToolResult:
     if len(outcome.data) > MAX_RESULT_BYTES and not call.has_effect:
         advice = "ERR_RESULT_TOO_LARGE: Ask for less, with a smaller limit or a narrower search."
         return ToolResult(call.id, call.name, advice, is_error=True)
-    is_error = call.goes_outside and failure_in(outcome.data) is not None
+    is_error = call.failure(outcome) is not None
     return ToolResult(call.id, call.name, outcome.data.decode(), is_error, wrote=call.has_effect)
-
-
-def failure_in(result: bytes) -> Problem | None:
-    """An action that was made, and failed, says so with `ok: false`."""
-    told = msgspec.json.decode(result, type=Json)
-    return Problem(FAILED, "ERR_CALL_FAILED", str(told.get("error"))) if told.get("ok") is False else None
 
 
 async def context_in(transaction: Transaction, call: Call, credential: Credential) -> Context:

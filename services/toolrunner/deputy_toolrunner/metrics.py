@@ -29,7 +29,7 @@ for _status in ("executed", "failed", "rejected", "expired"):
 
 def count(call: Call, outcome: Outcome) -> None:
     by = "workflow" if call.is_step else "model" if call.origin else "person"
-    _CALLS.labels(_name(call), by, outcome.problem.status if outcome.problem else 200).inc()
+    _CALLS.labels(_name(call), by, call.status(outcome)).inc()
 
 
 def time_call(call: Call, started: float) -> None:

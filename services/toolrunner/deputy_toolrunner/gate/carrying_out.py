@@ -11,7 +11,7 @@ from deputy.genai import tool_span
 from deputy.messages.sandbox import may_have_begun
 from deputy.tasks import Ongoing
 from deputy_toolrunner.call import Call
-from deputy_toolrunner.executor import context_in, failure_in
+from deputy_toolrunner.executor import context_in
 from deputy_toolrunner.gate.plan import StoredPlan, find_plan
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 from deputy_toolrunner.metrics import count, time_call
@@ -73,7 +73,7 @@ async def _note(id: str, call: Call, outcome: Outcome, transaction: Transaction)
     transaction.counts.append(partial(count, call, outcome))
     later = (await plan.calls(transaction))[len(plan.content.results) + 1 :]
     plan.content.results += [] if outcome.problem else [outcome.data]
-    if problem := outcome.problem or failure_in(outcome.data):
+    if problem := call.failure(outcome):
         plan.status, plan.content.error = "failed", problem
         for skipped in later:
             await plan.answer(transaction, skipped, Outcome(problem=NOT_REACHED))
