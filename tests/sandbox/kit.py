@@ -38,8 +38,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Site(ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         self.requests, self.pages, self.let_go = [], {}, threading.Event()
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}"

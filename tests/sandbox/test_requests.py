@@ -181,3 +181,16 @@ def test_an_mcp_tool_is_called_over_http(play, transport, path):
         assert play(call | {"tool": "fail", "onError": "return"}, files=files).endswith("out of paper")
     finally:
         server.should_exit = True
+
+
+def test_a_retry_makes_the_request_that_could_not_begin_and_no_other(play, site):
+    def post(url, **more):
+        return {"type": "WebFetch", "method": "POST", "url": url} | more
+
+    late, retry = f"http://127.0.0.1:{(port := free_port())}", {"Idempotency-Key": "late"}
+    play.define(post(site.url), post(f"{late}/optional", onError="return"), post(f"{late}/needed"))
+    assert play.again(headers=retry).startswith("ERR_REQUEST_FAILED")
+    assert play.again(headers=retry).startswith("ERR_REQUEST_FAILED")
+    with serving(Site(port)) as started:
+        assert [play.again(headers=retry) for _ in range(2)] == ["fine"] * 2
+    assert ([request.path for request in started.requests], len(site.requests)) == (["/needed"], 1)

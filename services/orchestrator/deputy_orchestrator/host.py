@@ -51,7 +51,9 @@ class Host(Player):
         self, scope: Scope, operation: str, arguments: Json, *, effect: bool, seconds: float = 0
     ) -> Any:
         run, step = self.run, scope.next_step()
-        if not isinstance(outcome := run.recall(step), Outcome):
+        while isinstance(outcome := run.recall(step), Outcome) and outcome.is_void:
+            step += "r"  # the ledger keeps a refusal under its call's id
+        if not isinstance(outcome, Outcome):
             text = msgspec.json.encode(arguments).decode()
             question = RunStep(run.origin, f"call_{run.order.run}_{step}", operation, text)
             ask = partial(run.bus.ask, question, patience=PATIENCE + 2 * seconds, takes=seconds)

@@ -10,6 +10,7 @@ from deputy.chat import AssistantMessage, ToolResult, Usage
 from deputy.faults import Problem
 from deputy.messages.audit import Spend
 from deputy.messages.runs import Appended, Ending
+from deputy.messages.sandbox import FAILED
 from deputy.sealing import Key
 
 
@@ -19,6 +20,7 @@ class Outcome(Struct, frozen=True, tag="outcome"):
     data: bytes  # JSON
     problem: Problem | None = None
     wrote: bool = False
+    is_void: bool = False  # it failed the run and changed nothing, so a retry performs it anew
 
 
 Shown = AssistantMessage | ToolResult
@@ -75,6 +77,12 @@ class Journal:
         self._unsaved.steps.update(page.steps)
         self._unsaved.asides.update(page.asides)
         self._add(page)
+
+    def void(self, problem: Problem) -> None:
+        """For the failure that ends the run. One that a node went on from must stay as it was."""
+        for name, step in [*self.asides.items()]:
+            if isinstance(step, Outcome) and step.problem is problem and not step.wrote:
+                self.note(name, replace(step, is_void=problem.status == FAILED))
 
     @property
     def is_saved(self) -> bool:
