@@ -12,6 +12,7 @@ from deputy_gateway.mcp_server import PAGE
 from tests.sandbox.kit import Site, serving
 from tests.support.definitions import apply, declare
 from tests.support.people import Person
+from tests.support.stack import eventually
 
 GREET = {"inputs": [{"name": "who"}], "nodes": [{"type": "StaticResponse", "content": "Hello, {who}"}]}
 ACCEPT = {"accept": "application/json, text/event-stream"}
@@ -96,6 +97,28 @@ async def test_a_held_call_shows_no_code_and_its_outcome_can_be_fetched(operator
             root.api("POST", f"ai/pending-actions/{asked['id']}/approve")
             done = json.loads(text_of(await client.call_tool("get_pending_action", asked)))
     assert (done["status"], done["result"][0]["result"], len(site.requests)) == ("executed", "fine", 1)
+
+
+async def test_a_held_flow_leads_to_its_next_decision_and_then_to_its_output(root):
+    def deletes(role):
+        return {"type": "Tool", "tool": "delete_role", "arguments": {"appID": "oa-app", "id": role}}
+
+    async def after(verb, id):
+        root.api("POST", f"ai/pending-actions/{id}/{verb}")
+        eventually(lambda: root.api("GET", f"ai/pending-actions/{id}")["flow"])
+        return (await client.call_tool("get_pending_action", {"id": id})).structured_content["flow"]
+
+    async def start():
+        return (await client.call_tool("flow_tidy")).structured_content["pendingActionId"]
+
+    nodes = [deletes("viewer"), deletes("editor"), {"type": "StaticResponse", "content": "Both gone."}]
+    apply(root, declare("Flows", "tidy", nodes=nodes))
+    async with connected(root) as client:
+        rejected = await after("reject", await start())
+        waiting = await after("approve", await start())
+        done = await after("approve", waiting["pendingActionId"])
+    assert (rejected["status"], "ERR_REJECTED" in rejected["text"]) == ("failed", True)
+    assert (waiting["status"], done["status"], done["text"]) == ("pending_approval", "done", "Both gone.")
 
 
 def test_any_gateway_takes_a_request_with_no_session_but_none_without_a_key(stack, root):

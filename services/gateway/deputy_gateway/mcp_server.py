@@ -34,11 +34,22 @@ PAGE = 200
 _VERSION = version("deputy")
 _STATUS = Tool(
     name="get_pending_action",
-    description="See whether a call that waited for a human has been decided, and what came of it.",
+    description="See whether a call that waited for a human has been decided, and what came of it. "
+    "If the call was a flow, its output follows in `flow`.",
     input_schema={"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]},
     annotations=ToolAnnotations(read_only_hint=True),
 )
-_SHOWN = ("id", "status", "tool_name", "result", "error", "rejection_reason", "expires_at", "decided_by")
+_SHOWN = (
+    "id",
+    "status",
+    "tool_name",
+    "result",
+    "flow",
+    "error",
+    "rejection_reason",
+    "expires_at",
+    "decided_by",
+)
 _WAITS = (
     f"This call waits for a human, who decides in Deputy. Do not repeat it. {_STATUS.name} has its outcome."
 )

@@ -5,9 +5,10 @@ from typing import cast
 import msgspec
 
 from deputy.agents.personas import Agent
-from deputy.faults import Json
+from deputy.faults import Fault, Json, Unavailable
 from deputy.messages.knowledge import EMBED
 from deputy.messages.runs import ASSISTANT, BUILDER, CALL, LEARN, REMEMBER, TITLE
+from deputy.messages.toolrunner import FlowOutcome, NoteFlow
 from deputy.workflows.library import Library
 from deputy.workflows.node import Node
 from deputy.workflows.scope import Scope
@@ -16,8 +17,9 @@ from deputy_orchestrator.memory.knowledge import EmbedPassages
 from deputy_orchestrator.memory.upkeep import Learn, Remember
 from deputy_orchestrator.personas import persona
 from deputy_orchestrator.player import Player
+from deputy_orchestrator.run import TurnOver
 from deputy_orchestrator.titles import Title
-from deputy_orchestrator.tools import call_tool
+from deputy_orchestrator.tools import FLOW, call_tool
 
 
 class Call(Node, named=""):
@@ -27,7 +29,22 @@ class Call(Node, named=""):
         player = cast(Player, scope.host)
         asked = msgspec.json.decode(player.run.request.options, type=Json)
         arguments, is_withheld = msgspec.json.encode(asked["arguments"]).decode(), "withheld" in asked
-        result = await call_tool(player, scope, asked["tool"], arguments, is_withheld=is_withheld)
+
+        async def note(outcome: FlowOutcome) -> None:
+            if (run := player.run).after_plan and asked["tool"].startswith(FLOW):
+                await run.bus.ask(NoteFlow(run.origin, run.after_plan, outcome))
+
+        try:
+            result = await call_tool(player, scope, asked["tool"], arguments, is_withheld=is_withheld)
+        except TurnOver as over:
+            if plan := over.ending.plan:
+                await note(FlowOutcome("pending_approval", pendingActionId=plan.id))
+            raise
+        except Fault as fault:
+            if not isinstance(fault, Unavailable):  # which is tried again
+                await note(FlowOutcome("failed", f"{fault.problem.code}: {fault}"))
+            raise
+        await note(FlowOutcome("failed" if result.is_error else "done", result.text))
         return msgspec.json.encode({"text": result.text, "isError": result.is_error}).decode()
 
 

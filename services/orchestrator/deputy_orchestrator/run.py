@@ -84,6 +84,7 @@ class Run:
         self.inherited: dict[str, Step] = {}  # from the run that was held
         self.version = 0  # of the directory, after this run's last call
         self.shown: dict[str, Shown] = {}  # this run's reply, with secrets hidden
+        self.after_plan: str | None = None  # the one that it went on from
         self.secrets_in: str | None = None  # the plan that it went on from, if that made a password
         self.trace: list[NodeRun] = []
         self.listeners = {order.listener} if order.listener else set()

@@ -53,6 +53,7 @@ async def play(run: Run, runtime: Runtime) -> Ending:
     except Conflict:
         raise
     except Fault as fault:
+        run.journal.void(fault.problem)
         return Ending(problem=fault.problem)
     except Exception:
         log.exception("Run %s failed", run.order.run)
@@ -138,6 +139,7 @@ async def _resume(run: Run) -> None:
         run.notify("decision", f"The action is {resumed.status}. Only the API key that asked could go on.")
         raise TurnOver(Ending())
     run.go_on_from(held)
+    run.after_plan = resumed.plan.id
     run.version, run.secrets_in = resumed.version, resumed.plan.id if resumed.has_secrets else None
     if text := notices.outcome(resumed):
         run.notify("decision", text, resumed.plan.id)

@@ -19,7 +19,7 @@ from deputy_toolrunner.definitions import store
 from deputy_toolrunner.definitions.applying import set_from_host
 from deputy_toolrunner.executor import Executor
 from deputy_toolrunner.gate.carrying_out import carry_out_abandoned
-from deputy_toolrunner.gate.deciding import expire_overdue, resume
+from deputy_toolrunner.gate.deciding import expire_overdue, note_flow, resume
 from deputy_toolrunner.gate.holding import hold
 from deputy_toolrunner.gate.webhook import announce_waiting
 from deputy_toolrunner.identity.environments import ensure_default, reset_root_password
@@ -89,6 +89,7 @@ async def start(service: Service) -> None:
     await bus.serve(messages.RunStep, patient(executor.run_step))
     await bus.serve(messages.HoldCalls, patient(hold_calls))
     await bus.serve(messages.ResumePlan, patient(resume_plan))
+    await bus.serve(messages.NoteFlow, patient(partial(note_flow, ledger)))
     await bus.serve(messages.ResetRootPassword, patient(partial(reset_root_password, ledger)))
     await bus.serve(messages.RotateMasterKey, patient(partial(rotation.rotate, ledger, keystore)))
     await bus.serve(messages.OtherMasterKey, partial(rotation.has_other, keystore), poll=True)

@@ -25,7 +25,13 @@ _TOOLRUNNERS_ALONE = [
 ]
 _OF_RUNS = [
     kind.subject
-    for kind in (toolrunner.RunCalls, toolrunner.RunStep, toolrunner.HoldCalls, toolrunner.ResumePlan)
+    for kind in (
+        toolrunner.RunCalls,
+        toolrunner.RunStep,
+        toolrunner.HoldCalls,
+        toolrunner.ResumePlan,
+        toolrunner.NoteFlow,
+    )
 ]
 
 

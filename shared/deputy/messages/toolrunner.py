@@ -207,6 +207,24 @@ class ResumePlan(Question[Resumed], frozen=True):
     plan: Decision | str
 
 
+class FlowOutcome(Struct, frozen=True):
+    """What came of a flow that was called by itself, after the decision that it waited for."""
+
+    status: Literal["done", "failed", "pending_approval"]
+    text: str = ""
+    pendingActionId: str | None = None  # the next one that it waits for
+
+
+class NoteFlow(Question[None], frozen=True):
+    """Keeps it with the plan, since nobody listens to the run that went on."""
+
+    subject = "ask.toolrunner.flow"
+
+    origin: Origin
+    plan: str
+    outcome: FlowOutcome
+
+
 class ResetRootPassword(Question[str | None], frozen=True):
     """For whoever holds the bus's credentials. No HTTP route leads here."""
 

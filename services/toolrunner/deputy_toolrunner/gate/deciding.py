@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from msgspec.structs import replace
+
 from deputy import logs
 from deputy.codes import Decision, new_code
 from deputy.faults import Fault, Json, Problem
@@ -12,7 +14,7 @@ from deputy.identity import Caller
 from deputy.messages.base import new_id
 from deputy.messages.memory import GetTitles
 from deputy.messages.runs import Request, RunRequested
-from deputy.messages.toolrunner import Resumed, ResumePlan
+from deputy.messages.toolrunner import NoteFlow, Resumed, ResumePlan
 from deputy_toolrunner import outbox
 from deputy_toolrunner.executor import FOLLOW_SECONDS, record
 from deputy_toolrunner.gate.approvers import require_say
@@ -22,6 +24,7 @@ from deputy_toolrunner.gate.plan import KEEP_SECONDS, StoredPlan, find_plan, no_
 from deputy_toolrunner.gate.preview import Preview
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 from deputy_toolrunner.metrics import count
+from deputy_toolrunner.outside.tools import cut
 
 Step = Callable[[Transaction, StoredPlan], Awaitable[None]]
 _ORPHANED = Problem(409, "ERR_PLAN_ORPHANED", "The conversation that asked for this has been deleted.")
@@ -182,6 +185,15 @@ async def resume(ledger: Ledger, request: ResumePlan, caller: Caller) -> Resumed
         plan.has_secrets,
         plan.has_begun,
     )
+
+
+async def note_flow(ledger: Ledger, note: NoteFlow) -> None:
+    async def keep(transaction: Transaction) -> None:
+        if plan := await find_plan(transaction, {"id": note.plan, "resumed_by": note.origin.run}):
+            plan.content.flow = replace(note.outcome, text=cut(note.outcome.text))
+            await plan.store(transaction)
+
+    await ledger.transact(note.origin.credential.environment, keep)
 
 
 async def expire_overdue(ledger: Ledger) -> None:

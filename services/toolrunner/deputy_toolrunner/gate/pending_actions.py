@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from deputy.faults import ERASED, Fault, Json
 from deputy.identity import Scope, Tier
-from deputy.messages.toolrunner import PlanStatus
+from deputy.messages.toolrunner import FlowOutcome, PlanStatus
 from deputy.shapes import Named, page
 from deputy.views import iso
 from deputy_toolrunner.arguments import ByName, Name, Number, Prose
@@ -41,6 +41,7 @@ _PLAN = Named(
         "calls": [Named("PlannedCall", _CALL)],
         "preview": PREVIEW,
         "result": list[Any] | None,
+        "flow": FlowOutcome | None,
         "can": dict.fromkeys(("approve", "reject", "reveal", "undo"), bool),
     },
 )
@@ -149,6 +150,7 @@ def view_of(plan: StoredPlan, viewer: int) -> Json:
         "calls": content.calls,
         "preview": msgspec.structs.asdict(content.preview),
         "result": [msgspec.Raw(result) for result in content.results] or None,
+        "flow": content.flow,
         "error": content.error and f"{content.error.code}: {content.error.message}",
         "rejection_reason": content.rejection_reason,
         "proposed_by": content.requester.username,

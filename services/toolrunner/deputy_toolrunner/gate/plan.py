@@ -10,7 +10,7 @@ from deputy.chat import ToolCall
 from deputy.faults import Fault, Json, Problem
 from deputy.identity import Caller, Scope
 from deputy.messages.audit import Log, audited
-from deputy.messages.toolrunner import Origin, Plan, PlanStatus
+from deputy.messages.toolrunner import FlowOutcome, Origin, Plan, PlanStatus
 from deputy.sealing import Key
 from deputy_toolrunner.agents.toolbox import pinned_toolbox
 from deputy_toolrunner.call import Call
@@ -33,6 +33,7 @@ class Content(Struct, kw_only=True):
     error: Problem | None = None
     rejection_reason: str | None = None
     decided_by: str | None = None
+    flow: FlowOutcome | None = None
 
 
 class StoredPlan(Struct, kw_only=True):
