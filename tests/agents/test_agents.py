@@ -104,6 +104,15 @@ def test_the_builder_queues_one_plan_with_a_diff_that_is_live_once_approved(root
     assert root.use_tool("action_add_note", model="helper", text="hello")["result"]["text"] == "hello"
 
 
+def test_the_builder_calls_its_users_actions_and_takes_as_many_as_fit(root, model):
+    many = {path: body for n in range(128) for path, body in creates(f"more_{n}").items()}
+    apply(root, NOTE | creates("add_note") | creates("add_vip", requiredPermissions=["ai:read"]) | many)
+    root.grant(author := root.add_user("ann"), permissions=["ai:author"], app="deputy")
+    assert author.use_tool("action_add_note", model="builder", text="tried")["result"]["owner"] == author.id
+    tools = sent(author, model, "builder")[1]
+    assert (len(tools), "create_object" in tools, "action_add_vip" in tools) == (128, True, False)
+
+
 def test_the_builder_is_told_what_is_wrong(root):
     wrong = {"name": "a", "label": "A", "role": "R", "instructions": "", "skils": []}
     assert "Did you mean 'skills'?" in root.use_tool(

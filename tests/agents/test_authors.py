@@ -61,6 +61,22 @@ def test_what_only_the_operator_may_define_is_refused_before_it_is_looked_into(t
         apply(tenant, files)
 
 
+def test_a_skill_and_an_agent_of_different_surfaces_are_refused_from_either_side(root):
+    def change(path, **keys):
+        return root.request("PUT", f"/api/v1/ai/metadata/{path}", {"definition": keys})
+
+    apply(root, agent_with() | declare("Skills", "drafting", tools=[], surface="build"))
+    for refused in (
+        change("agent/helper", skills=["drafting"]),
+        change("agent/helper", skills=["building"]),
+        change("agent/helper", surface="build"),
+        change("skill/helper_kit", surface="build"),
+    ):
+        assert (refused.status_code, "the surface of 'helper' is" in refused.text) == (422, True)
+    assert change("skill/helper_kit", surface="both").is_success
+    assert change("agent/helper", surface="build", skills=["helper_kit", "drafting", "records"]).is_success
+
+
 def test_no_agent_has_the_operators_powers(operator):
     flow = declare("Flows", "fetch", nodes=[{"type": "CurlCommand", "args": ["--version"]}])["Flows/fetch"]
     told = operator.use_tool("create_metadata", model="builder", kind="flow", definition=flow)

@@ -7,7 +7,7 @@ from deputy.agents.base import Declaration
 from deputy.agents.declarations import Declarations
 from deputy.agents.fitting import misfits
 from deputy.agents.flows import Flow
-from deputy.agents.kinds import BUILT_IN, KINDS, declared_in
+from deputy.agents.kinds import BUILT_IN, BUILT_IN_SURFACES, KINDS, declared_in
 from deputy.agents.objects import Object
 from deputy.agents.personas import Agent, App, Skill
 from deputy.agents.queries import Query
@@ -39,12 +39,23 @@ def check_declarations(folder: Folder) -> tuple[list[Finding], list[tuple[str, D
             if not declaration.indexes and any("search_knowledge" in skill.tools for skill in skills):
                 message = "It has search_knowledge but no index, so it will find nothing."
                 findings.append(Finding(file, "knowledge.indexes", message, is_error=False))
-            for skill in filter(None, (declared.get(Skill, name) for name in declaration.skills)):
-                if skill.surface not in (declaration.surface, "both"):
-                    findings.append(
-                        Finding(file, "skills", f"{skill.name!r} is for {skill.surface!r} agents.")
-                    )
+            findings += unsuited_skills(declaration, declared, file)
     return findings, sound
+
+
+def unsuited_skills(agent: Agent, declared: Declarations, file: str) -> Iterator[Finding]:
+    """Those that could never be active. For a built-in one it is a warning, so that older folders load."""
+    for name in agent.skills:
+        skill = declared.get(Skill, name)
+        if (surface := skill.surface if skill else BUILT_IN_SURFACES.get(name)) not in (
+            None,
+            agent.surface,
+            "both",
+        ):
+            message = (
+                f"{name!r} is for {surface!r} agents, and the surface of {agent.name!r} is {agent.surface!r}."
+            )
+            yield Finding(file, "skills", message, is_error=bool(skill))
 
 
 def _references(declaration: Declaration) -> Iterator[Reference]:

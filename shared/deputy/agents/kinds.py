@@ -21,7 +21,8 @@ KINDS: dict[str, type[Declaration]] = {
     kind.kind: kind for kind in (Agent, Skill, App, Object, Action, Query, Flow)
 }
 ACTIONS: dict[str, type[Action]] = {"record": RecordAction, "api": ApiAction, "script": ScriptAction}
-BUILT_IN = ("agent/assistant", "agent/builder", "skill/access_control", "skill/records", "skill/building")
+BUILT_IN_SURFACES = {"access_control": "ask", "records": "both", "building": "build"}  # by skill
+BUILT_IN = ("agent/assistant", "agent/builder", *(f"skill/{name}" for name in BUILT_IN_SURFACES))
 MAX_BYTES = 200_000
 _BY_FOLDER = {kind.folder.lower(): kind.kind for kind in KINDS.values()}
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from deputy.agents.kinds import BUILT_IN_SURFACES
 from deputy.agents.personas import Agent, Skill
 from deputy_toolrunner.operation import OPERATIONS
 from deputy_toolrunner.rights import AUTHOR
@@ -28,9 +29,9 @@ _BUILDING = """\
 - If a definition is refused, correct it from the error and send all the calls again.
 - Do not ask before you call: the server shows a human the changes, and nothing is live until they approve."""
 _SKILLS = {
-    "access_control": ("Access control", _ACCESS_CONTROL, "ask"),
-    "records": ("Reading records", _RECORDS, "both"),
-    "building": ("Building", _BUILDING, "build"),
+    "access_control": ("Access control", _ACCESS_CONTROL),
+    "records": ("Reading records", _RECORDS),
+    "building": ("Building", _BUILDING),
 }
 AGENTS = {
     agent.name: agent
@@ -61,8 +62,8 @@ def skills() -> dict[str, Skill]:
     tools = sorted((op for op in OPERATIONS.values() if op.is_tool), key=lambda op: (op.needs, op.name))
     return {
         name: Skill.model_validate(
-            {"name": name, "label": label, "instructions": instructions, "surface": surface}
+            {"name": name, "label": label, "instructions": instructions, "surface": BUILT_IN_SURFACES[name]}
             | {"tools": [tool.name for tool in tools if tool.skill == name]}
         )
-        for name, (label, instructions, surface) in _SKILLS.items()
+        for name, (label, instructions) in _SKILLS.items()
     }

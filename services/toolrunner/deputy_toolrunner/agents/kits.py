@@ -10,6 +10,7 @@ from deputy.agents.personas import Agent, Skill
 from deputy.faults import Fault, Json, Problem, denied
 from deputy.identity import Caller, Tier
 from deputy.messages.agents import GetKit, Kit
+from deputy.messages.runs import BUILDER
 from deputy.workflows.library import Library
 from deputy_toolrunner.agents import built_in
 from deputy_toolrunner.agents.toolbox import Toolbox, toolbox_of
@@ -100,6 +101,8 @@ async def get_kit(ledger: Ledger, request: GetKit, caller: Caller) -> Kit:
             f"This agent would have {len(tools)} tools, and models take {MAX_TOOLS}. Narrow its wildcards."
         )
         raise Fault(422, "ERR_DEFINITION", message)
+    if agent.name == BUILDER and not request.skill:  # nobody can narrow its wildcard, so it takes what fits
+        tools = [*tools, *_tools(toolbox, ["action_*"], rights, viewed)][:MAX_TOOLS]
     instructions = _instructions(agent, skills, context, library.declared.get(Object, str(viewed)), tools)
     declaration = agent.model_dump_json(exclude_unset=True)
     return Kit(

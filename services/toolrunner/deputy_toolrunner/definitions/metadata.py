@@ -7,13 +7,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from deputy.agents.check import unsuited_skills
+from deputy.agents.declarations import Declarations
 from deputy.agents.fitting import misfits
-from deputy.agents.kinds import ACTIONS, KINDS, declared, read_declaration
+from deputy.agents.kinds import ACTIONS, KINDS, Declared, declared, read_declaration
+from deputy.agents.personas import Agent, Skill
 from deputy.faults import Fault, Json, bad_argument
 from deputy.identity import Tier
 from deputy.shapes import COUNT, Named, Shape, page
 from deputy.workflows.check import errors_in
-from deputy.workflows.findings import Invalid
+from deputy.workflows.findings import Finding, Invalid
 from deputy_toolrunner.arguments import Arguments, Name
 from deputy_toolrunner.definitions.rows import change_to, has_operators_powers, refuse_privileged
 from deputy_toolrunner.definitions.store import library_of
@@ -208,12 +211,30 @@ async def _save(context: Context, kind: str, content: Json, before: Json | None)
     findings = await asyncio.to_thread(errors_in, library, kind, declaration)
     if target := await object_named(context.directory, content.get("objectName") or ""):
         findings += misfits(declaration, target, kind)
+    if isinstance(declaration, Agent | Skill):
+        findings += await _unsuited(context, one, declaration)
     if findings:
         raise Fault(422, "ERR_DEFINITION", " ".join(map(str, findings)))
     # A small edit by the operator does not vouch for what someone else wrote.
     change = change_to(before, one, trusted=is_trusted and (not before or bool(before["trusted"])))
     await context.directory.apply(DECLARATIONS, [change])
     return _view(change.row) | await _effects(change, context)
+
+
+async def _unsuited(context: Context, one: Declared, saved: Agent | Skill) -> list[Finding]:
+    """From the rows, which have what the same plan wrote before."""
+    ids = (
+        {"$in": [f"skill/{name}" for name in saved.skills]}
+        if isinstance(saved, Agent)
+        else {"$regex": "^agent/"}
+    )
+    rows = await context.directory.find(DECLARATIONS, {"id": ids})
+    declarations = Declarations({row["id"]: row["body"] for row in rows} | {one.id: one.body})
+    if isinstance(saved, Agent):
+        return [*unsuited_skills(saved, declarations, "agent")]
+    users = (agent for agent in declarations.all(Agent) if saved.name in agent.skills)
+    only_this = (agent.model_copy(update={"skills": [saved.name]}) for agent in users)
+    return [found for agent in only_this for found in unsuited_skills(agent, declarations, "agent")]
 
 
 async def _effects(change: Change, context: Context) -> Json:
