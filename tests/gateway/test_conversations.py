@@ -4,7 +4,7 @@ from itertools import groupby
 
 import pytest
 
-from tests.support.people import call, code_in, sse
+from tests.support.people import Person, call, code_in, sse
 from tests.support.stack import eventually
 from tests.support.streams import delta, raw
 
@@ -105,6 +105,16 @@ def test_someone_elses_session_does_not_exist_even_for_a_super(root, model):
 )
 def test_bad_arguments(operator, method, action, given, reason):
     assert operator.refusal(method, f"ai-chat/{action}", **given)[:2] == (400, reason)
+
+
+def test_nobody_chats_or_reads_without_signing_in(stack):
+    for method, action in (
+        ("POST", "chat"),
+        ("POST", "createSession"),
+        ("GET", "sessions"),
+        ("GET", "memories"),
+    ):
+        assert Person(stack.url).refusal(method, f"ai-chat/{action}", message="Hi")[0] == 401
 
 
 def test_auto_rename_is_one_call_with_no_tools_and_its_answer_is_cleaned(root, model):

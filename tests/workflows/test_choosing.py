@@ -49,6 +49,18 @@ def test_with_several_profiles_a_name_must_start_with_one(operator, define, root
     assert listed(root) == ["assistant"]
 
 
+def test_a_reply_names_the_profile_and_the_workflow_that_it_came_from(operator, define):
+    define(PROFILES, ["ann"])
+    asked = {
+        "model": "fast",
+        "messages": [{"role": "user", "content": "hi"}],
+        "prompt": "hi",
+        "stream": False,
+    }
+    for path in ("/v1/chat/completions", "/v1/completions", "/api/chat", "/api/generate"):
+        assert operator.request("POST", path, asked).json()["model"] == "ann:fast"
+
+
 def test_access_lists_name_users_and_permissions(operator, define):
     operator.wolf("POST", "application", id="flows", name="Flows")
     operator.wolf("POST", "permission", appID="flows", id="use", name="Use")

@@ -1,13 +1,17 @@
 """A Deputy of its own, started with WilmerAI's flags and small budgets."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
+import psutil
 import pytest
 
-from tests.support.definitions import endpoint, shared, write_folder
+from tests.support.definitions import declare, endpoint, shared, write_folder
 from tests.support.people import Person
 from tests.support.stack import deputy, deputy_up, eventually
+
+ADDRESS = "127.0.0.2" if sys.platform == "linux" else "127.0.0.1"  # macOS has only one loopback address
 
 
 def says(word):
@@ -37,6 +41,7 @@ def public(tmp_path_factory, _model):
         ],
     )
     profile = {"Users/ann": {"allowSharedWorkflows": True}, "Users/other": {}}
+    profile |= declare("Agents", "helper", model={"endpoint": "Main"})
     folder = tmp_path_factory.mktemp("public")
     write_folder(
         folder / "Configs",
@@ -53,12 +58,16 @@ def own(public):
         "--User",
         "Ann",
         "--file-logging",
+        "--listen",
+        ADDRESS,
         "--concurrency",
         "1",
         "--concurrency-timeout",
         "1",
     ]
-    with deputy_up(public / "data", *flags, DEPUTY_RUN_SECONDS="3", DEPUTY_RUN_TOKENS="1000") as stack:
+    settings = {"DEPUTY_RUN_SECONDS": "3", "DEPUTY_RUN_TOKENS": "1000", "DEPUTY_CHAT_FOR_ALL": "false"}
+    with deputy_up(public / "data", *flags, **settings) as stack:
+        stack.url = f"http://{ADDRESS}:{stack.port}"
         yield stack
 
 
@@ -81,6 +90,26 @@ def test_it_runs_with_no_default_model_and_logs_where_it_is_told(own, ann, publi
     assert "assistant" not in [model.id for model in ann.sdk.models.list()]
     assert (public / "logs/gateway.log").exists()
     assert "--file-logging is not needed" in own.output
+
+
+def test_only_the_gateway_listens_at_the_address_given(own):
+    sockets = (found for child in own.children() for found in child.net_connections())
+    listening = {found.laddr.port: found.laddr.ip for found in sockets if found.status == psutil.CONN_LISTEN}
+    assert (listening.pop(own.port), {*listening.values()}) == (ADDRESS, {"127.0.0.1"})
+
+
+def test_with_no_default_model_the_assistant_says_what_to_set(ann):
+    status, reason, advice = ann.refusal("POST", "ai-chat/chat", message="Hello")
+    assert (status, reason, "AI_MODEL" in advice) == (503, "AI_NOT_CONFIGURED", True)
+    assert ann.wolf("GET", "user/list")["total"]
+
+
+def test_the_operator_can_keep_agents_for_holders_of_ai_chat(ann):
+    bob = ann.add_user("bob", apps=())
+    with pytest.raises(openai.PermissionDeniedError, match="ai:chat"):
+        bob.ask("@say in", model="helper")
+    ann.grant(bob, permissions=["ai:chat"], app="deputy")
+    assert bob.ask("@say in", model="helper") == "in"
 
 
 def test_calling_itself_needs_no_second_slot(ann):

@@ -61,6 +61,16 @@ def test_a_clients_tools_are_used_over_several_rounds(serve, chat, backend, prot
     assert (sent.count(call.id), "sun in Oslo" in sent, "sun in Rome" in sent) == (2, True, True)
 
 
+def test_each_node_has_its_own_model_and_sampling_whatever_the_client_asks(serve, chat, backend):
+    files = files_for(backend.url) | files_for(backend.url, name="Other")
+    files |= {"Presets/Any/Cold": {"temperature": 0.1}, "Presets/Any/Warm": {"temperature": 0.9}}
+    second = {"endpointName": "Other", "preset": "Warm", "prompt": "{agent1Output}"}
+    serve([MAIN | {"preset": "Cold"}, second], files)
+    chat("u:Go", temperature=1.5, top_p=0.2)
+    sent = [(seen.body["model"], seen.body["temperature"], seen.body.get("top_p")) for seen in backend.seen]
+    assert sent == [("main", 0.1, None), ("other", 0.9, None)]
+
+
 @pytest.mark.parametrize("protocol", CHAT)
 def test_an_agent_calls_its_own_tools_through_an_endpoint(serve, chat, backend, protocol):
     serve(

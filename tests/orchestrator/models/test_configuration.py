@@ -56,6 +56,9 @@ def test_the_protocol_and_address_follow_the_provider(given, chosen):
         ("google", "gemini-1.5-pro", ""),
         ("openai", "qwen3.6-35b", "/v1/"),
         ("openrouter", "anthropic/claude-3.5-sonnet", "/v1"),
+        ("mistral", "mistral-large-latest", "/v1"),
+        ("groq", "llama-3.3-70b-versatile", "/v1"),
+        ("xai", "grok-4", "/v1"),
     ],
 )
 async def test_settings_make_a_backend_that_answers(provider, settings, name, model, path):
@@ -69,6 +72,29 @@ def test_the_general_key_comes_first_and_only_for_its_own_provider(settings):
     assert settings(AI_PROVIDER="groq", GROQ_API_KEY="groq", XAI_API_KEY="xai").key_for("groq") == "groq"
     given = settings(AI_API_KEY="general")
     assert [given.key_for(name) for name in ("groq", "xai", "google")] == ["general", "xai", None]
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"),
+    [("google", "GEMINI_API_KEY")]
+    + [
+        (name, f"{name.upper()}_API_KEY")
+        for name in ("openai", "anthropic", "mistral", "groq", "xai", "openrouter")
+    ],
+)
+def test_each_provider_has_its_usual_key_variable(settings, name, variable):
+    given = settings(AI_PROVIDER=name, AI_MODEL="m", **{variable: "own"})
+    assert (given.is_configured, given.key_for(name)) == (True, "own")
+
+
+def test_each_setting_has_a_default_and_a_variable(settings):
+    def chosen(**variables):
+        given = settings(**variables)
+        return given.provider, given.api, given.max_turns, given.max_history, given.thinking_level
+
+    assert chosen() == ("openai", None, 20, 100, None)
+    named = {"AI_PROVIDER": "google", "AI_API": GEMINI, "AI_MAX_TURNS": "3", "AI_MAX_HISTORY": "7"}
+    assert chosen(**named, AI_THINKING_LEVEL="medium") == ("google", "google-generative-ai", 3, 7, "medium")
 
 
 def test_a_model_needs_a_name_and_a_key_or_an_address(settings):
