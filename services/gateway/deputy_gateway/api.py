@@ -12,8 +12,8 @@ from deputy.identity import Scope
 from deputy.messages.audit import CheckChain, Export, Exported
 from deputy.messages.privacy import HOLDERS, ExportUser, Place
 from deputy_gateway.callers import content_secret
-from deputy_gateway.operations import Operations, by_template
-from deputy_gateway.web import csv_response, json_response
+from deputy_gateway.operations import Operations
+from deputy_gateway.web import csv_response, json_line, json_response
 
 
 class ApiRoutes:
@@ -22,7 +22,7 @@ class ApiRoutes:
         self._operations = operations
 
     async def perform(self, request: Request) -> Response:
-        data, _ = await self._operations.perform(request, by_template(request.scope["path"]))
+        data, _ = await self._operations.perform(request)
         return json_response(data)
 
     async def usage(self, request: Request) -> Response:
@@ -33,11 +33,10 @@ class ApiRoutes:
         return csv_response(table["columns"], table["items"])
 
     async def check_chain(self, request: Request) -> Response:
-        match = by_template(request.scope["path"])
-        return json_response((await self._operations.perform(request, match, CheckChain.SECONDS))[0])
+        return json_response((await self._operations.perform(request, takes=CheckChain.SECONDS))[0])
 
     async def export_log(self, request: Request) -> Response:
-        _, caller = await self._operations.perform(request, by_template(request.scope["path"]))
+        _, caller = await self._operations.perform(request)
         assert caller
 
         async def parts(part: Exported) -> AsyncIterator[bytes]:
@@ -51,12 +50,12 @@ class ApiRoutes:
         )
 
     async def export_user(self, request: Request) -> Response:
-        data, _ = await self._operations.perform(request, by_template(request.scope["path"]))
+        data, _ = await self._operations.perform(request)
         start = msgspec.json.decode(data, type=Json)
         scope, secret = Scope(start["environment"], start["user"]), content_secret(request)
 
         async def parts() -> AsyncIterator[bytes]:
-            yield _line(start)
+            yield json_line(start)
             try:
                 for holder in HOLDERS:
                     place: Place | None = Place()
@@ -65,12 +64,8 @@ class ApiRoutes:
                         yield portion.lines
                         place = portion.next
             except Fault as fault:
-                yield _line({"type": "error", "message": fault.problem.message})
+                yield json_line({"type": "error", "message": fault.problem.message})
             else:
-                yield _line({"type": "end"})
+                yield json_line({"type": "end"})
 
         return StreamingResponse(parts(), media_type="application/jsonl")
-
-
-def _line(record: Json) -> bytes:
-    return msgspec.json.encode(record) + b"\n"

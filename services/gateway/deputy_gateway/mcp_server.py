@@ -24,9 +24,11 @@ from starlette.types import Receive, Scope, Send
 
 from deputy.faults import Fault, Json
 from deputy.identity import Caller
-from deputy.messages import agents, runs
+from deputy.messages import agents
 from deputy.messages.base import new_id
+from deputy.messages.toolrunner import Plan
 from deputy_gateway.operations import Operations
+from deputy_gateway.tool_runs import is_usable, run_call, usable_tools
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import client_ip
 
@@ -79,9 +81,10 @@ class McpExchange(Response):
     async def _list(self, _: Any, params: PaginatedRequestParams | None) -> ListToolsResult:
         after = (params and params.cursor) or ""
         try:
-            left = [tool for tool in await self._tools("*") if tool.name > after]
+            usable = await usable_tools(self.turns, self.caller, "*")
         except Fault as fault:
             raise MCPError(INTERNAL_ERROR, f"{fault.problem.code}: {fault}") from None
+        left = sorted((tool for tool in usable if tool.name > after), key=lambda tool: tool.name)
         tools = [*([] if after else [_STATUS]), *map(_listed, left[:PAGE])]
         return ListToolsResult(tools=tools, next_cursor=tools[-1].name if left[PAGE:] else None)
 
@@ -96,34 +99,15 @@ class McpExchange(Response):
         except UnicodeEncodeError:
             return _text("ERR_ARGS_ERROR: The call has text that is not valid Unicode.", is_error=True)
 
-    async def _tools(self, pattern: str) -> list[agents.Tool]:
-        question = agents.GetKit(self.caller.credential, self.caller.definitions, None, patterns=(pattern,))
-        return sorted((await self.turns.bus.ask(question)).tools, key=lambda tool: tool.name)
-
     async def _run(self, name: str, arguments: Json) -> CallToolResult:
-        options: Json = {"tool": name, "arguments": arguments}
-        if all(tool.name != name for tool in await self._tools(name)):
-            options["withheld"] = True  # so that the refusal is logged
-        sealed = (await self.turns.keys.get(self.caller.scope)).seal(
-            runs.Request(options=msgspec.json.encode(options))
-        )
-        order = runs.RunRequested(new_id(), runs.CALL, self.caller, client_ip(self.request), sealed)
-        text, ending = await self.turns.answer(self.request, order)
-        if ending.problem:
-            raise Fault.of(ending.problem)
-        if plan := ending.plan:
-            return _data(
-                {
-                    "status": "pending_approval",
-                    "pendingActionId": plan.id,
-                    "summary": plan.summary,
-                    "message": _WAITS,
-                }
-            )
-        if ending.stop != "stop":  # a flow's agent ran out of rounds, and the text says so
-            return _text(text, is_error=True)
-        result = msgspec.json.decode(text, type=Json)
-        return _text(result["text"], is_error=result["isError"])
+        call: Json = {"tool": name, "arguments": arguments}
+        if not await is_usable(self.turns, self.caller, name):
+            call["withheld"] = True  # so that the refusal is logged
+        done = await run_call(self.turns, self.request, self.caller, call, new_id())
+        if not isinstance(done, Plan):
+            return _text(done.text, is_error=done.is_error)
+        held = {"status": "pending_approval", "pendingActionId": done.id, "summary": done.summary}
+        return _data(held | {"message": _WAITS})
 
     async def _status(self, arguments: Json) -> CallToolResult:
         found = await self.operations.call(_STATUS.name, arguments, self.caller, client_ip(self.request))

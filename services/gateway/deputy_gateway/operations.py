@@ -31,7 +31,7 @@ class Operations:
         self._catalog: Cache[None, Catalog] = Cache(lambda _: bus.ask(GetCatalog()), seconds=60)
 
     async def perform(
-        self, request: Request, match: Match, takes: float = 0
+        self, request: Request, match: Match | None = None, takes: float = 0
     ) -> tuple[msgspec.Raw, Caller | None]:
         endpoint, parameters = await self._find(request, match)
         caller = None if endpoint.needs is Tier.PUBLIC else await self._callers.of(request)
@@ -40,7 +40,7 @@ class Operations:
 
     async def upload(self, request: Request) -> Response:
         """The body is a file, which becomes `content`. The other arguments are in the query string."""
-        endpoint, parameters = await self._find(request, by_template(request.scope["path"]))
+        endpoint, parameters = await self._find(request)
         caller = await self._callers.of(request)
         content = await read_body(request) if caller.tier >= endpoint.needs else b""  # refused without it
         arguments = (
@@ -71,8 +71,8 @@ class Operations:
     async def named(self, operation: str) -> Endpoint | None:
         return next((e for e in (await self._catalog.get(None)).endpoints if e.operation == operation), None)
 
-    async def _find(self, request: Request, match: Match) -> tuple[Endpoint, Json]:
-        allowed = []
+    async def _find(self, request: Request, match: Match | None = None) -> tuple[Endpoint, Json]:
+        match, allowed = match or _by_template(request.scope["path"]), []
         for endpoint in (await self._catalog.get(None)).endpoints:
             if (parameters := match(endpoint)) is not None:
                 if endpoint.method == request.method:
@@ -89,7 +89,7 @@ def no_such_path(request: Request) -> Fault:
     )
 
 
-def by_template(path: str) -> Match:
+def _by_template(path: str) -> Match:
     def match(endpoint: Endpoint) -> Json | None:
         found = _pattern(endpoint.path).match(path.rstrip("/"))
         return found.groupdict() if found else None

@@ -18,8 +18,9 @@ from deputy_gateway.ollama.routes import OLLAMA
 from deputy_gateway.openai_api.routes import OPENAI
 from deputy_gateway.routing import Own
 from deputy_gateway.traces import RUNS, TRACE
-from deputy_gateway.wolf.conversations import SESSION, SESSION_MESSAGE, Arguments
+from deputy_gateway.wolf.conversations import Arguments
 from deputy_gateway.wolf.memories import MEMORY
+from deputy_gateway.wolf.messages import SESSION, SESSION_MESSAGE
 from deputy_gateway.wolf.stream import WOLF_EVENT
 
 

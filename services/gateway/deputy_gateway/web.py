@@ -143,3 +143,7 @@ def problem_details(problem: Problem) -> Json:
 def frame(data: Json) -> bytes:
     """One server-sent event."""
     return b"data: %b\n\n" % msgspec.json.encode(data)
+
+
+def json_line(data: Json) -> bytes:
+    return msgspec.json.encode(data) + b"\n"

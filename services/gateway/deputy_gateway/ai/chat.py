@@ -21,7 +21,7 @@ from deputy_gateway.turns import Turns
 from deputy_gateway.web import client_ip, parse_json, read_body
 
 CACHE_SECONDS = 60
-JOURNAL_SECONDS = 3600  # for how long a run can safely be joined
+JOINABLE_SECONDS = 3600  # well within the life of a run's journal
 TURN_MESSAGES = 10_000
 
 
@@ -45,7 +45,7 @@ class AgentChats:
         run, resent = (run, True) if run else await self._run_of(asked, request.headers, caller, key)
         about = {"agent": chosen.agent, "conversationId": asked.conversationId, "runId": run}
         reply = NativeReply(about | {"turnId": asked.turnId or run}, streams=bool(asked.stream))
-        if steps and time.time() - time_of(run) > JOURNAL_SECONDS:
+        if steps and time.time() - time_of(run) > JOINABLE_SECONDS:
             if isinstance(last := steps[-1], AssistantMessage) and last.error:
                 raise Fault(409, "ERR_TURN_FAILED", f"{last.error} Send it again with a new turnId.")
             return reply.from_store(steps)

@@ -12,7 +12,7 @@ from deputy.faults import Json, bad_argument
 from deputy.messages.base import time_of
 from deputy.messages.runs import ASSISTANT, Model
 from deputy.shapes import Named
-from deputy_gateway.ai.chat import JOURNAL_SECONDS
+from deputy_gateway.ai.chat import JOINABLE_SECONDS
 from deputy_gateway.ai.reply import WatchedReply
 from deputy_gateway.ai.request import ConversationId, Name
 from deputy_gateway.conversations import Held
@@ -76,7 +76,7 @@ class ChatBox:
         if shown["conversation_id"] != held.id:
             raise bad_argument("pendingAction", "is not from this conversation")
         run: str | None = shown["resumed_run_id"]
-        return run if run and time.time() - time_of(run) < JOURNAL_SECONDS else None
+        return run if run and time.time() - time_of(run) < JOINABLE_SECONDS else None
 
 
 def _lacks_only_a_model(model: Model) -> bool:

@@ -13,7 +13,7 @@ from deputy.shapes import Named
 from deputy_gateway.following import Event
 from deputy_gateway.openai_api.completions import TextCompletion
 from deputy_gateway.reply import Reply
-from deputy_gateway.web import json_response, problem_details, problem_headers
+from deputy_gateway.web import json_line, json_response, problem_details, problem_headers
 
 BROKEN_CALL = Problem(
     502, "AI_BACKEND_ERROR", "The model called a tool with arguments that are no JSON object."
@@ -41,7 +41,7 @@ class Lines(Reply):
     def said(self, text: str, more: Json) -> Json: ...
 
     def keep_alive(self) -> bytes:
-        return _line(self._object())
+        return json_line(self._object())
 
     def frames(self, event: Event) -> bytes:
         return super().frames(Ended(_checked(event.ending)) if isinstance(event, Ended) else event)
@@ -51,14 +51,14 @@ class Lines(Reply):
 
     def words(self, text: str, *, reasoning: bool) -> bytes:
         self._first_word = self._first_word or time.monotonic_ns()
-        return _line(self._object(thinking=text) if reasoning else self._object(text))
+        return json_line(self._object(thinking=text) if reasoning else self._object(text))
 
     def last_frames(self, ending: Ending) -> bytes:
-        calls = _line(self._object(calls=_calls(ending))) if ending.client_calls else b""
-        return calls + _line(self._object() | self._totals(ending))
+        calls = json_line(self._object(calls=_calls(ending))) if ending.client_calls else b""
+        return calls + json_line(self._object() | self._totals(ending))
 
     def error_frames(self, problem: Problem) -> bytes:
-        return _line({"error": problem.message})
+        return json_line({"error": problem.message})
 
     def answer(self, text: str, reasoning: str, ending: Ending) -> Response:
         return json_response(self.body(text, reasoning, ending))
@@ -71,7 +71,7 @@ class Lines(Reply):
 
     def acknowledge(self, reason: str) -> Response:
         return Response(
-            _line(self._object() | {"done": True, "done_reason": reason}), media_type="application/json"
+            json_line(self._object() | {"done": True, "done_reason": reason}), media_type="application/json"
         )
 
     def _object(self, text: str = "", thinking: str = "", calls: list[Json] | None = None) -> Json:
@@ -131,7 +131,3 @@ def _checked(ending: Ending) -> Ending:
     except (msgspec.DecodeError, RecursionError):
         return Ending(problem=BROKEN_CALL)
     return ending
-
-
-def _line(data: Json) -> bytes:
-    return msgspec.json.encode(data) + b"\n"

@@ -2,44 +2,34 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from deputy.chat import AssistantMessage, UserMessage
+from deputy.chat import UserMessage
 from deputy.codes import read_decision
 from deputy.faults import Fault, Json
 from deputy.identity import Caller
 from deputy.messages import memory, runs
 from deputy.messages.base import new_id
 from deputy.sealing import Key
-from deputy.shapes import Named
 from deputy_gateway.conversations import Held
 from deputy_gateway.operations import no_such_path
 from deputy_gateway.turns import OTHER_AGENT, Turns
 from deputy_gateway.web import client_ip, parse_arguments, read_body, typed
 from deputy_gateway.wolf.envelope import spelling, success
 from deputy_gateway.wolf.memories import Memories
-from deputy_gateway.wolf.messages import MESSAGE, TOKEN_USAGE, token_usage, wolf_message
+from deputy_gateway.wolf.messages import (
+    session_message,
+    wolf_session,
+)
 from deputy_gateway.wolf.stream import WolfStream
 
 FIRST_TITLE_LENGTH = 20
 Id = Annotated[int, Meta(ge=0, le=2**53)]
 Short = Annotated[str, Meta(max_length=500)]
-_NUMBERS = dict.fromkeys(("id", "userID", "status", "memoryExtractedAt", "createTime", "updateTime"), int)
-SESSION = Named("Session", {**_NUMBERS, "title": str, "appID": str | None, "running": bool})
-SESSION_MESSAGE = Named(
-    "SessionMessage",
-    {
-        **dict.fromkeys(("id", "sessionID", "createTime"), int),
-        "runID": str,
-        "role": Literal["user", "assistant", "toolResult"],
-        "content": MESSAGE,
-        "tokenUsage": (TOKEN_USAGE, None),
-    },
-)
 
 
 class Arguments(Struct):
@@ -120,12 +110,11 @@ class Visit:
         found, total = await self.turns.bus.ask(
             memory.ListConversations(self.caller.scope, *self.page(20), runs.ASSISTANT)
         )
-        return {"sessions": [*map(self._session, found)], "total": total}
+        return {"sessions": [wolf_session(one, self.caller.user, self.key) for one in found], "total": total}
 
     async def create(self) -> Json:
-        return {
-            "session": self._session(await self._open(new_id(), (self.given.title or "").strip() or "新对话"))
-        }
+        opened = await self._open(new_id(), (self.given.title or "").strip() or "新对话")
+        return {"session": wolf_session(opened, self.caller.user, self.key)}
 
     async def rename(self) -> Json:
         if not self.given.id or not (title := (self.given.title or "").strip()):
@@ -141,17 +130,7 @@ class Visit:
     async def messages(self) -> Json:
         session = self._id("ERR_ARGS_ERROR")
         stored, total = await self._held(session).messages(*self.page(50))
-        rows = []
-        for row, message in stored:
-            shaped = wolf_message(message, row.at)
-            spent = (
-                token_usage(message.usage)
-                if isinstance(message, AssistantMessage) and message.model
-                else None
-            )
-            about = {"id": row.id, "sessionID": session, "runID": row.run, "createTime": row.at}
-            rows.append(about | {"role": shaped["role"], "content": shaped, "tokenUsage": spent})
-        return {"messages": rows, "total": total}
+        return {"messages": [session_message(session, *one) for one in stored], "total": total}
 
     async def auto_rename(self) -> Json:
         return {"title": await self._held(self._id()).auto_rename()}
@@ -177,19 +156,6 @@ class Visit:
         return await self.turns.bus.ask(
             memory.OpenConversation(self.caller, client_ip(self.request), request, sealed, self.given.appID)
         )
-
-    def _session(self, conversation: memory.Conversation) -> Json:
-        return {
-            "id": conversation.id,
-            "userID": self.caller.user,
-            "title": self.key.open(conversation.title, str),
-            "appID": conversation.app,
-            "status": 1,
-            "memoryExtractedAt": conversation.extracted,
-            "running": bool(conversation.turns),
-            "createTime": conversation.created,
-            "updateTime": conversation.updated,
-        }
 
 
 _ACTIONS: dict[str, Callable[[Visit], Awaitable[Json | Response]]] = {

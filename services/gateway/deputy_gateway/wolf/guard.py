@@ -1,6 +1,5 @@
 """`/wolf/rbac/*`: what APISIX's plugin, Wolf's OpenResty agent and their users' browsers call."""
 
-import base64
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -10,19 +9,17 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
-from deputy.cache import Cache
-from deputy.faults import Fault, Json, Problem, bad_argument, bad_credential
-from deputy.identity import DEFAULT_ENVIRONMENT, TOKEN_SECONDS, Credential
+from deputy.faults import Fault, Json, Problem
+from deputy.identity import DEFAULT_ENVIRONMENT, TOKEN_SECONDS
 from deputy.messages.toolrunner import Principal
-from deputy_gateway.callers import Callers, secret_in
+from deputy_gateway.callers import Callers
 from deputy_gateway.operations import Operations, no_such_path
 from deputy_gateway.web import client_ip, is_https, read_arguments
 from deputy_gateway.wolf import pages
 from deputy_gateway.wolf.access import AccessChecks
 from deputy_gateway.wolf.envelope import failure, spelling, success
+from deputy_gateway.wolf.principals import COOKIE, SIGNED_OUT, Principals, with_environment
 
-COOKIE, SIGNED_OUT = "x-rbac-token", "logouted"
-BASIC_SECONDS = 600
 _LOGIN_NEEDS = {
     "username": ("ERR_USERNAME_MISSING", "Username missing."),
     "password": ("ERR_PASSWORD_MISSING", "Password missing."),
@@ -33,7 +30,6 @@ _CHANGE_NEEDS = {
     "newPassword": ("ERR_NEW_PASSWORD_REQUIRED", "New password is required."),
 }
 _PROSE = {"ERR_PASSWORD_ERROR": "Password error: the username or the password is wrong."}
-_RULES = {"ERR_TOKEN_INVALID": "TOKEN INVALID", "ERR_USER_DISABLED": "USER_IS_DISABLED"}
 _LOCAL_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f]*")
 Action = Callable[[Request, Json], Awaitable[Response]]
 
@@ -45,11 +41,9 @@ def guard_failure(problem: Problem) -> Response:
 
 class GuardRoutes:
     def __init__(self, callers: Callers, operations: Operations, checks: AccessChecks) -> None:
-        self._callers = callers
+        self._principal = Principals(callers, operations).of
         self._operations = operations
         self._checks = checks
-        # HTTP Basic signs in once and goes on with the token, since hashing a password is slow by design.
-        self._basic: Cache[tuple[bytes, str], Credential] = Cache(self._sign_in_by_basic, BASIC_SECONDS)
         self._actions: dict[str, Action] = {
             "GET accesscheck": self._access_check,
             "GET userinfo": self._user_info,
@@ -148,7 +142,7 @@ class GuardRoutes:
                 return Problem(400, *missing)
         try:
             data = await self._operations.call(
-                operation, _placed(request, given), by.caller if by else None, client_ip(request)
+                operation, with_environment(request, given), by.caller if by else None, client_ip(request)
             )
         except Fault as fault:
             if fault.problem.status >= 500:
@@ -156,56 +150,10 @@ class GuardRoutes:
             return fault.problem
         return msgspec.json.decode(data, type=Json)
 
-    async def _principal(self, request: Request, given: Json) -> Principal:
-        app = given.get("appID") or None
-        if not isinstance(app, str | None):
-            raise bad_argument("appID", "give it once")
-        try:
-            if (secret := secret_in(request) or request.cookies.get(COOKIE, SIGNED_OUT)) != SIGNED_OUT:
-                return await self._callers.in_app(Credential.parse(secret), app)
-            return await self._by_basic(request, app)
-        except Fault as fault:
-            problem = fault.problem
-            if problem.status >= 500 or problem.field == "appID":
-                raise
-            cause = problem.rule or problem.code
-            raise bad_credential(_RULES.get(cause, cause)) from None
-
-    async def _by_basic(self, request: Request, app: str | None) -> Principal:
-        scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "basic":
-            raise bad_credential("TOKEN MISSING")
-        try:
-            username, _, password = base64.b64decode(encoded).decode().partition(":")
-        except ValueError:
-            raise bad_credential() from None
-        login = {
-            "username": username,
-            "password": password,
-            "appid": app or request.query_params.get("appID"),
-        }
-        key = msgspec.json.encode(_placed(request, login)), client_ip(request)
-        credential = await self._basic.get(key)
-        try:
-            return await self._callers.in_app(credential, app)
-        except Fault:
-            self._basic.forget(key)  # signing in again finds out what has changed
-        return await self._callers.in_app(await self._basic.get(key), app)
-
-    async def _sign_in_by_basic(self, key: tuple[bytes, str]) -> Credential:
-        login = msgspec.json.decode(key[0]) | {"expiresIn": 2 * BASIC_SECONDS}
-        data = await self._operations.call("app_login", login, None, key[1])
-        return Credential.parse(msgspec.json.decode(data)["token"])
-
 
 def _always_200(outcome: Json | Problem) -> Response:
     """APISIX takes any other status for a fault of the server."""
     return failure(outcome, 200, data={}) if isinstance(outcome, Problem) else success(outcome)
-
-
-def _placed(request: Request, given: Json) -> Json:
-    """Gateways know nothing of environments, but a proxy can add a header."""
-    return {"environment": request.headers.get("x-deputy-environment", DEFAULT_ENVIRONMENT)} | given
 
 
 def _return_to(request: Request, given: Json) -> str | None:

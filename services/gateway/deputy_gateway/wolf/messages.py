@@ -1,4 +1,4 @@
-"""Messages in Wolf's shape, for its stream and its history alike. Reasoning is left out."""
+"""Sessions and messages in Wolf's shape, for its stream and its history alike. Reasoning is left out."""
 
 from typing import Any, Literal
 
@@ -6,6 +6,8 @@ import msgspec
 
 from deputy.chat import AssistantMessage, ChatMessage, ToolCall, Usage, UserMessage
 from deputy.faults import Json
+from deputy.messages.memory import Conversation, StoredMessage
+from deputy.sealing import Key
 from deputy.shapes import Named, tagged
 
 _STOP_REASONS = {"tool_calls": "toolUse", "content_filter": "error"}
@@ -26,6 +28,39 @@ _BY_ROLE: dict[str, Json] = {
     "toolResult": {"toolCallId": str, "toolName": str, "details": Any, "isError": bool},
 }
 MESSAGE = Named("WolfMessage", tagged("role", _BY_ROLE, content=[_TEXT], timestamp=int))
+_NUMBERS = dict.fromkeys(("id", "userID", "status", "memoryExtractedAt", "createTime", "updateTime"), int)
+SESSION = Named("Session", {**_NUMBERS, "title": str, "appID": str | None, "running": bool})
+SESSION_MESSAGE = Named(
+    "SessionMessage",
+    {
+        **dict.fromkeys(("id", "sessionID", "createTime"), int),
+        "runID": str,
+        "role": Literal["user", "assistant", "toolResult"],
+        "content": MESSAGE,
+        "tokenUsage": (TOKEN_USAGE, None),
+    },
+)
+
+
+def wolf_session(conversation: Conversation, user: int, key: Key) -> Json:
+    return {
+        "id": conversation.id,
+        "userID": user,
+        "title": key.open(conversation.title, str),
+        "appID": conversation.app,
+        "status": 1,
+        "memoryExtractedAt": conversation.extracted,
+        "running": bool(conversation.turns),
+        "createTime": conversation.created,
+        "updateTime": conversation.updated,
+    }
+
+
+def session_message(session: int, row: StoredMessage, message: ChatMessage) -> Json:
+    shaped = wolf_message(message, row.at)
+    spent = token_usage(message.usage) if isinstance(message, AssistantMessage) and message.model else None
+    about = {"id": row.id, "sessionID": session, "runID": row.run, "createTime": row.at}
+    return about | {"role": shaped["role"], "content": shaped, "tokenUsage": spent}
 
 
 def wolf_message(message: ChatMessage, at: float) -> Json:
