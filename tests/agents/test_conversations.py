@@ -77,6 +77,15 @@ def test_a_conversation_keeps_its_agent_its_metadata_and_its_messages(owner, mod
     assert (status(owner, "GET", path), say(owner, id, "Hi.").status_code) == (404, 404)
 
 
+def test_wolfs_history_is_json_also_where_a_flow_answered_in_prose(root):
+    greeting = declare("Flows", "greet", nodes=[{"type": "StaticResponse", "content": "Good day"}])
+    apply(root, agent_with("flow_greet") | greeting)
+    id = start(root, agent="helper")
+    say(root, id, call("flow_greet") + "@say Done.")
+    result = root.wolf("GET", "ai-chat/messages", sessionId=id)["messages"][2]["content"]
+    assert (result["content"][0]["text"], result["details"]) == ("Good day", {})
+
+
 def test_history_is_as_long_as_the_agent_asks(ann, model):
     for agent, is_remembered in (("helper", True), ("brief", False)):
         id = start(ann, agent=agent)

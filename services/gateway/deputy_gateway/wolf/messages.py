@@ -69,7 +69,7 @@ def wolf_message(message: ChatMessage, at: float) -> Json:
     if isinstance(message, UserMessage):
         return {"role": "user"} | common
     if not isinstance(message, AssistantMessage):
-        details = {} if message.is_error else msgspec.Raw(message.text)
+        details = {} if message.is_error else _details(message.text)
         which = {"toolCallId": message.call_id, "toolName": message.name}
         return {"role": "toolResult"} | which | common | {"details": details, "isError": message.is_error}
     usage = message.usage
@@ -100,3 +100,11 @@ def wolf_call(call: ToolCall) -> Json:
 
 def token_usage(usage: Usage) -> Json:
     return {"input": usage.input, "output": usage.output, "cost": usage.cost or 0}
+
+
+def _details(result: str) -> object:
+    """A flow's result may be any text."""
+    try:
+        return msgspec.json.decode(result, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return {}
