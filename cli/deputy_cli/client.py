@@ -12,7 +12,7 @@ import msgspec
 
 from deputy.faults import Json, StartupError
 from deputy.identity import DEFAULT_ENVIRONMENT
-from deputy_cli.main import DEFAULT_PORT
+from deputy_cli.defaults import DEFAULT_PORT
 
 
 class Refused(StartupError):

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from nats.errors import Error as NatsError
 from nats.js.api import RawStreamMsg
 from nats.js.errors import NotFoundError
 
@@ -16,9 +15,9 @@ from deputy.bus.wire import TooNew, Unreadable
 from deputy.faults import StartupError
 from deputy.messages.base import time_of
 from deputy.messages.runs import ExpressRunRequested, RunRequested
+from deputy_cli.defaults import DEFAULT_DATA
 from deputy_cli.host import as_host, run_to_the_end, servers_of
 from deputy_cli.launcher.data_folder import DataFolder
-from deputy_cli.main import DEFAULT_DATA
 
 _ROW = "{:<6} {:<19}  {:<12}  {:<36}  {:<20}  {:<8}  {}"
 SHREDDED = "its body was shredded, since it held the secret of an API key; its client must send it again"
@@ -103,10 +102,7 @@ async def _letters(
     is_outside = not data and os.getenv("DEPUTY_NATS_URL")
     folder = None if is_outside else DataFolder.existing(data or DEFAULT_DATA)
     async with servers_of(folder) as url, as_host(url) as bus:
-        try:
-            yield bus, letters()
-        except (NatsError, TimeoutError) as error:
-            raise StartupError(f"NATS does not answer, or refuses this user ({error}).") from None
+        yield bus, letters()
 
 
 def _origin(letter: RawStreamMsg) -> tuple[str, str]:

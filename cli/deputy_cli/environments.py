@@ -2,15 +2,10 @@
 
 import secrets
 import sys
-import time
 from urllib.parse import quote
 
-from rich.console import Console
-from rich.table import Table
-
 from deputy_cli.client import signed_in
-from deputy_cli.keys import when
-from deputy_cli.users import WAIT_SECONDS
+from deputy_cli.terminal import print_table, still_erasing, typed_to_confirm, when
 
 PATH = "/api/v1/environments"
 
@@ -24,25 +19,20 @@ def create(id: str) -> None:
 
 
 def show() -> None:
-    table = Table("ID", "Status", "Created", box=None, pad_edge=False)
     with signed_in() as client:
-        for row in client.call("GET", PATH)["items"]:
-            table.add_row(row["id"], row["status"], when(row["createTime"]) if row["createTime"] else "")
-    Console().print(table)
+        items = client.call("GET", PATH)["items"]
+    rows = ((e["id"], e["status"], when(e["createTime"]) if e["createTime"] else "") for e in items)
+    print_table(("ID", "Status", "Created"), rows)
 
 
 def delete(id: str, confirm: str | None) -> None:
     with signed_in() as client:
         if confirm is None:
-            print(f"This deletes {id} with all its users and their content, for good.", file=sys.stderr)
-            print("To go on, type its id: ", end="", file=sys.stderr, flush=True)
-            confirm = sys.stdin.readline().strip()
+            warning = f"This deletes {id} with all its users and their content, for good."
+            confirm = typed_to_confirm(warning, "its id")
         waits_for = client.call("DELETE", f"{PATH}/{quote(id, safe='')}", {"confirm": confirm})["waitsFor"]
-        deadline = time.monotonic() + WAIT_SECONDS
-        while waits_for and time.monotonic() < deadline:
-            time.sleep(0.2)
-            [waits_for] = (row["waitsFor"] for row in client.call("GET", PATH)["items"] if row["id"] == id)
-    pending = (
-        f" Its keys are destroyed, and the rows will follow in: {', '.join(waits_for)}." if waits_for else ""
-    )
-    print(f"Deleted {id}.{pending}")
+        waits_for = still_erasing(
+            waits_for, lambda: next(e["waitsFor"] for e in client.call("GET", PATH)["items"] if e["id"] == id)
+        )
+    pending = f" Its keys are destroyed, and the rows will follow in: {', '.join(waits_for)}."
+    print(f"Deleted {id}.{pending if waits_for else ''}")

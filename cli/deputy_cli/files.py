@@ -3,23 +3,16 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from deputy.faults import Fault, StartupError
 from deputy.workflows.paths import Place, read_mounted
 from deputy_cli.client import signed_in
-from deputy_cli.keys import when
+from deputy_cli.terminal import print_table, when
 
 
 def show() -> None:
-    table = Table("Path", "Bytes", "Changed", box=None, pad_edge=False)
-    table.columns[0].overflow = "fold"
     with signed_in() as client:
-        for file in client.call("GET", "/api/v1/files")["items"]:
-            table.add_row(Text(file["path"]), str(file["size"]), when(file["updateTime"]))
-    Console().print(table)
+        files = client.call("GET", "/api/v1/files")["items"]
+    print_table(("Path", "Bytes", "Changed"), ((f["path"], f["size"], when(f["updateTime"])) for f in files))
 
 
 def put(file: Path, path: str | None) -> None:

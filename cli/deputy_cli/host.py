@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
+from nats.errors import Error as NatsError
+
 from deputy.bus import Bus
 from deputy.faults import Fault, StartupError
 from deputy_cli.launcher.data_folder import DataFolder
@@ -24,6 +26,8 @@ async def as_host(nats_url: str) -> AsyncIterator[Bus]:
         yield bus
     except Fault as fault:
         raise StartupError(fault.problem.message) from None
+    except (NatsError, TimeoutError) as error:
+        raise StartupError(f"NATS does not answer, or refuses this user ({error}).") from None
     finally:
         await bus.close()
 

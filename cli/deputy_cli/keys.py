@@ -1,12 +1,8 @@
 import sys
-from datetime import datetime
 from urllib.parse import quote
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from deputy_cli.client import signed_in
+from deputy_cli.terminal import print_table, when
 
 
 def create(name: str, expires_in: int | None, delegate: bool) -> None:
@@ -21,19 +17,22 @@ def create(name: str, expires_in: int | None, delegate: bool) -> None:
 
 
 def show() -> None:
-    table = Table("ID", "Name", "Created", "Expires", "Acts as", box=None, pad_edge=False)
     with signed_in() as client:
-        for key in client.call("GET", "/api/v1/keys")["items"]:
-            times = when(key["createTime"]), when(key["expiresAt"])
-            table.add_row(key["id"], Text(key["name"]), *times, "others" if key["delegates"] else "you")
-    Console().print(table)
+        keys = client.call("GET", "/api/v1/keys")["items"]
+    rows = (
+        (
+            k["id"],
+            k["name"],
+            when(k["createTime"]),
+            when(k["expiresAt"]),
+            "others" if k["delegates"] else "you",
+        )
+        for k in keys
+    )
+    print_table(("ID", "Name", "Created", "Expires", "Acts as"), rows)
 
 
 def revoke(id: str) -> None:
     with signed_in() as client:
         client.call("DELETE", f"/api/v1/keys/{quote(id, safe='')}")
         print("Revoked.")
-
-
-def when(seconds: int | None) -> str:
-    return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M}" if seconds else "never"

@@ -8,13 +8,11 @@ from urllib.parse import quote
 import msgspec
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
-from rich.text import Text
 
 from deputy.documents import KINDS, kind_of, unreadable
 from deputy.faults import Fault, Json, StartupError
 from deputy_cli.client import Client, Refused, signed_in
-from deputy_cli.keys import when
+from deputy_cli.terminal import print_table, when
 
 ROUTE = "/api/v1/knowledge"
 UPLOAD_SECONDS = 330
@@ -109,24 +107,20 @@ def show(index: str | None) -> None:
     with signed_in() as client:
         items = client.call("GET", f"{_route(index)}/documents" if index else ROUTE)["items"]
     own = ("Document", "Passages", "Embedded", "Added") if index else ("Index", "Description")
-    table = Table(*own, "Topics", "Readers", box=None, pad_edge=False)
-    table.columns[0].overflow = "fold"
-    for item in items:
+
+    def row(item: Json) -> tuple[object, ...]:
         more = (
-            (item["passages"], item["embedded"], when(item["updateTime"]))
-            if index
-            else (item["description"],)
+            [item["passages"], item["embedded"], when(item["updateTime"])] if index else [item["description"]]
         )
-        cells = (item["name"], *more, ", ".join(item["topics"]), _readers(item))
-        table.add_row(*(Text(str(cell)) for cell in cells))
-    Console().print(table)
+        return item["name"], *more, ", ".join(item["topics"]), _readers(item)
+
+    print_table((*own, "Topics", "Readers"), map(row, items))
 
 
 def search(query: list[str], indexes: list[str] | None) -> None:
     with signed_in() as client:
-        hits = client.call("POST", f"{ROUTE}/search", _given(query=" ".join(query), sourceIds=indexes))[
-            "hits"
-        ]
+        asked = _given(query=" ".join(query), sourceIds=indexes)
+        hits = client.call("POST", f"{ROUTE}/search", asked)["hits"]
     shown = (f"[{hit['sourceId']}] {hit['source']}\n{hit['snippet']}" for hit in hits)
     print("\n\n".join(shown) or "Nothing was found.")
 

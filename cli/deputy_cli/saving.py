@@ -21,7 +21,7 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
             out.flush()
             os.fsync(descriptor)
         Path(draft).replace(target)
-        sync_folder(target.parent)
+        _sync_folder(target.parent)
     except OSError as error:
         raise StartupError(f"{file} cannot be written: {error.strerror}.") from None
     finally:
@@ -30,7 +30,7 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
                 Path(draft).unlink()
 
 
-def sync_folder(path: Path) -> None:
+def _sync_folder(path: Path) -> None:
     folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)

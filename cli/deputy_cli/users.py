@@ -1,7 +1,5 @@
 """Export and erasure of everything held about one user."""
 
-import sys
-import time
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -10,8 +8,7 @@ import msgspec
 from deputy.faults import Json, StartupError
 from deputy_cli.client import Client, signed_in
 from deputy_cli.saving import replacing
-
-WAIT_SECONDS = 30
+from deputy_cli.terminal import still_erasing, typed_to_confirm
 
 
 def export(file: Path, username: str | None, id: int | None) -> None:
@@ -30,23 +27,14 @@ def erase(username: str | None, id: int | None, confirm: str | None) -> None:
     with signed_in() as client:
         user, name, is_self = _find(client, username, id)
         if confirm is None:
-            print(f"This erases {name} and all their content for good.", file=sys.stderr)
-            print(
-                "To go on, type their username, or the id of a deleted user: ",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
-            confirm = sys.stdin.readline().strip()
-        route, deadline = f"/api/v1/users/{user}/erasure", time.monotonic() + WAIT_SECONDS
+            warning = f"This erases {name} and all their content for good."
+            confirm = typed_to_confirm(warning, "their username, or the id of a deleted user")
+        route = f"/api/v1/users/{user}/erasure"
         waits_for = client.call("POST", route, {"confirm": confirm})["waitsFor"]
-        while waits_for and not is_self and time.monotonic() < deadline:
-            time.sleep(0.2)
-            waits_for = client.call("GET", route)["waitsFor"]
-    pending = (
-        f" Their key is destroyed, and the rows will follow in: {', '.join(waits_for)}." if waits_for else ""
-    )
-    print(f"Erased {name}.{pending}")
+        if not is_self:  # who can no longer ask
+            waits_for = still_erasing(waits_for, lambda: client.call("GET", route)["waitsFor"])
+    pending = f" Their key is destroyed, and the rows will follow in: {', '.join(waits_for)}."
+    print(f"Erased {name}.{pending if waits_for else ''}")
 
 
 def _find(client: Client, username: str | None, id: int | None) -> tuple[int, str, bool]:
@@ -55,9 +43,8 @@ def _find(client: Client, username: str | None, id: int | None) -> tuple[int, st
     if id is not None:
         return id, f"user {id}", id == me["id"]
     if username is not None:
-        found = client.call("GET", f"/wolf/user/list?{urlencode({'username': username})}")["data"][
-            "userInfos"
-        ]
+        query = urlencode({"username": username})
+        found = client.call("GET", f"/wolf/user/list?{query}")["data"]["userInfos"]
         if not (user := next((row for row in found if row["username"] == username), None)):
             raise StartupError(f"You can see no user called {username!r}. For a deleted one, pass --id.")
     return user["id"], user["username"], user["id"] == me["id"]

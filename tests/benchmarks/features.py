@@ -11,7 +11,7 @@ import orjson
 import psutil
 import uvloop
 
-from deputy_cli.main import SERVICES
+from deputy_cli.defaults import SERVICES
 from tests.benchmarks.load import cpu_seconds
 from tests.benchmarks.measuring import CORES, as_root, fresh_deputy, pin, set_apart
 from tests.benchmarks.table import tenfold

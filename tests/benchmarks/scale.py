@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from rich.table import Table
 
-from deputy_cli.main import SERVICES
+from deputy_cli.defaults import SERVICES
 from tests.benchmarks.chat import AGENT
 from tests.benchmarks.measuring import as_root, fresh_deputy, load, set_apart
 from tests.support.stack import scripted_model

@@ -8,20 +8,23 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from deputy_cli.launcher.ports import LOOPBACK, free_port
-from deputy_cli.launcher.programs import find_or_install
+from deputy_cli.launcher.programs import find_or_install, from_conda_forge
+
+PACKAGES = {"helm": "kubernetes-helm", "kube-apiserver": "kubernetes-server", "kubectl": "kubernetes-client"}
 
 
 @cache
 def program(name):
     """Never from PATH, where a kubectl may be a wrapper for somebody's real cluster."""
+    install = partial(from_conda_forge, package=PACKAGES.get(name, name))
     with ThreadPoolExecutor(1) as thread:  # the caller may have a loop running
-        return thread.submit(asyncio.run, find_or_install(name, from_path=False)).result()
+        return thread.submit(asyncio.run, find_or_install(name, from_path=False, install=install)).result()
 
 
 class Cluster:

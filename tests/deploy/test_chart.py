@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from deputy.bus import streams
 from deputy.settings import MAX_RUN_SECONDS
-from deputy_cli.main import SERVICES
+from deputy_cli.defaults import SERVICES
 from deputy_gateway.web import MAX_BODY_BYTES
 from tests.deploy.kit import CHART, add_namespace, container_of, install, listed, pod_of, settings_of
 

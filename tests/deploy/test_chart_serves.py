@@ -13,11 +13,11 @@ from pymongo import MongoClient
 
 from deputy.bus import Bus
 from deputy.faults import StartupError
+from deputy_cli.defaults import SERVICES
 from deputy_cli.launcher.data_folder import new_master_key
 from deputy_cli.launcher.ports import LOOPBACK, free_port
 from deputy_cli.launcher.programs import find_or_install
 from deputy_cli.launcher.servers import STORES
-from deputy_cli.main import SERVICES
 from tests.chaos.programs import recent_nats
 from tests.deploy.kit import (
     add_namespace,

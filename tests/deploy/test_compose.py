@@ -10,10 +10,10 @@ from pymongo import MongoClient
 from pymongo.errors import OperationFailure
 
 from deputy.bus import Bus
+from deputy_cli.defaults import SERVICES
 from deputy_cli.launcher.ports import LOOPBACK, free_port
 from deputy_cli.launcher.programs import find_or_install
 from deputy_cli.launcher.servers import STORES
-from deputy_cli.main import SERVICES
 from tests.backup.making import KEPT, PASSPHRASE
 from tests.chaos.programs import recent_nats
 from tests.deploy.cluster import program

@@ -7,15 +7,16 @@ import re
 import runpy
 import subprocess
 from contextlib import suppress
+from functools import partial
 
 import httpx2
 import openai
 import pytest
 from ruamel.yaml import YAML
 
+from deputy_cli.defaults import SERVICES
 from deputy_cli.launcher.ports import free_port
-from deputy_cli.launcher.programs import find_or_install
-from deputy_cli.main import SERVICES
+from deputy_cli.launcher.programs import find_or_install, from_apt
 from tests.support.definitions import apply, shared
 from tests.support.people import Person, call, code_in
 from tests.support.stack import ROOT, deputy_up, eventually, running
@@ -31,7 +32,9 @@ VARIABLES = {"$__rate_interval": "5m", "$__range": "6h", "$namespace": ".*"}
 
 
 def program(name):
-    return asyncio.run(find_or_install(name))
+    """conda-forge's Prometheus is years old, and has no promtool."""
+    install = partial(asyncio.to_thread, from_apt, package="prometheus")
+    return asyncio.run(find_or_install(name, install=install))
 
 
 class Prometheus:

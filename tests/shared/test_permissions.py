@@ -12,9 +12,9 @@ from deputy.bus.wire import Wire
 from deputy.faults import StartupError, Unavailable
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import ResetRootPassword, RotateMasterKey
+from deputy_cli.defaults import SERVICES
 from deputy_cli.launcher.data_folder import DataFolder
 from deputy_cli.launcher.ports import free_port
-from deputy_cli.main import SERVICES
 from tests.support.people import PASSWORD, Person
 from tests.support.stack import deputy
 

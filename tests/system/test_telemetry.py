@@ -13,7 +13,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from deputy.messages.audit import Audited, Entry, QueryUsage
 from deputy.metrics import MAX_NAMES, OTHER
-from deputy_cli.main import SERVICES
+from deputy_cli.defaults import SERVICES
 from tests.support.definitions import agent_with, apply, declare, shared
 from tests.support.people import Person, call, code_in
 from tests.support.stack import deputy_up, eventually

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from nats.errors import Error as NatsError
 from pymongo import AsyncMongoClient
 from pymongo.asynchronous.database import AsyncDatabase
 from pymongo.errors import ConfigurationError, ConnectionFailure, OperationFailure, PyMongoError
@@ -15,9 +14,9 @@ from deputy.bus import Bus
 from deputy.faults import Json, StartupError
 from deputy.mongo import REFUSED
 from deputy.settings import DatabaseSettings, ToolrunnerSettings
+from deputy_cli.defaults import DEFAULT_DATA
 from deputy_cli.host import as_host, servers_of
 from deputy_cli.launcher.data_folder import DataFolder
-from deputy_cli.main import DEFAULT_DATA
 
 _SNAPSHOT_TOO_OLD = 239
 
@@ -71,8 +70,6 @@ async def open_stores(folder: DataFolder | None) -> AsyncIterator[Stores]:
                 yield Stores(client, bus)
         except PyMongoError as error:
             raise StartupError(_cause(error)) from None
-        except (NatsError, TimeoutError) as error:
-            raise StartupError(f"NATS does not answer, or refuses this user ({error}).") from None
 
 
 def _cause(error: PyMongoError) -> str:

@@ -14,7 +14,7 @@ from deputy.bus.permissions import ADMINISTRATOR
 from deputy.faults import StartupError
 from deputy.sealing import new_key
 from deputy_cli.launcher.ports import LOOPBACK, free_port
-from deputy_cli.saving import sync_folder
+from deputy_cli.saving import replacing
 
 _KEY_FILE = "DEPUTY_MASTER_KEY_FILE"
 
@@ -95,13 +95,9 @@ class DataFolder:
         return self.path / name
 
     def write_private(self, name: str, text: str) -> Path:
-        """Replaces a file whole, so that a crash cannot leave half of a key."""
-        draft = self.path / f"{name}.new"
-        with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        return draft.replace(self.path / name)
+        with replacing(file := self.path / name) as out:
+            out.write(text.encode())
+        return file
 
     def save(self) -> None:
         self.write_private(
@@ -139,7 +135,6 @@ class DataFolder:
 
     def save_master_keys(self, keys: list[str]) -> None:
         self.write_private(self.master_key_file.name, "".join(f"{key}\n" for key in keys))
-        sync_folder(self.path)  # the new name must be on disk before anything is wrapped with the key
 
     @property
     def nats_url(self) -> str:

@@ -7,9 +7,9 @@ from pathlib import Path
 from deputy.faults import StartupError
 from deputy.named_secrets import FOLDER
 from deputy.workflows.library import Library
+from deputy_cli.defaults import DEFAULT_DATA, DEFAULT_PORT
 from deputy_cli.launcher.config import ConfigFolder
 from deputy_cli.launcher.ports import LOOPBACK
-from deputy_cli.main import DEFAULT_DATA, DEFAULT_PORT
 
 SEVERAL_PROFILES_PORT = 5050
 

@@ -5,7 +5,7 @@ import fcntl
 import shutil
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -15,16 +15,12 @@ from deputy.faults import StartupError
 
 _CONDA_PACKAGES = {
     "bwrap": "bubblewrap >=0.8",
-    "helm": "kubernetes-helm",
-    "kube-apiserver": "kubernetes-server",
-    "kubectl": "kubernetes-client",
     "mongod": "mongodb 8.0.*",
     "nats-server": "nats-server >=2.10.23",
     "node": "nodejs 24.*",
     "ollama": "ollama >=0.24 cpu*",
 }
-# conda-forge's Prometheus is years old, and has no promtool.
-_DEBIAN_PACKAGES = {"prometheus": "prometheus", "promtool": "prometheus"}
+Install = Callable[[str, Path], Awaitable[None]]  # a program, into a prefix
 
 
 class NotPublished(Exception):
@@ -48,7 +44,7 @@ async def cache_lock(name: str) -> AsyncIterator[None]:
         yield
 
 
-async def find_or_install(name: str, *, from_path: bool = True) -> Path:
+async def find_or_install(name: str, *, from_path: bool = True, install: Install | None = None) -> Path:
     """One that Deputy installed comes first, so that data is not opened by a version that appeared later."""
     prefix = cache_folder() / "programs" / name
     program, complete = prefix / "bin" / name, prefix / ".complete"
@@ -58,7 +54,7 @@ async def find_or_install(name: str, *, from_path: bool = True) -> Path:
         if not complete.exists():
             shutil.rmtree(prefix, ignore_errors=True)
             try:
-                await _install(name, prefix)
+                await (install or _install)(name, prefix)
             except Exception as error:
                 raise download_failed(name, error, "or put it on PATH") from None
             complete.touch()
@@ -71,10 +67,8 @@ def download_failed(what: str, error: Exception, otherwise: str) -> StartupError
 
 
 async def _install(name: str, prefix: Path) -> None:
-    if name in _DEBIAN_PACKAGES:
-        return await asyncio.to_thread(from_apt, name, prefix)
     try:
-        await _from_conda_forge(name, prefix)
+        await from_conda_forge(name, prefix, _CONDA_PACKAGES.get(name, name))
     except NotPublished:
         if name != "nats-server" or not shutil.which("apt-get"):
             raise
@@ -82,7 +76,7 @@ async def _install(name: str, prefix: Path) -> None:
         await asyncio.to_thread(from_apt, name, prefix)
 
 
-async def _from_conda_forge(name: str, prefix: Path) -> None:
+async def from_conda_forge(name: str, prefix: Path, package: str) -> None:
     import rattler  # large, and not needed once the programs are there
     from rattler.exceptions import SolverError
 
@@ -91,7 +85,7 @@ async def _from_conda_forge(name: str, prefix: Path) -> None:
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            [_CONDA_PACKAGES.get(name, name)],
+            [package],
             gateway=rattler.Gateway(cache_dir=packages / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
@@ -102,7 +96,7 @@ async def _from_conda_forge(name: str, prefix: Path) -> None:
     await rattler.install(records, prefix, cache_dir=packages, show_progress=True)
 
 
-def from_apt(name: str, prefix: Path, source: str = "") -> None:
+def from_apt(name: str, prefix: Path, source: str = "", package: str = "") -> None:
     """From the system's sources, or from the one that a line of a source list names."""
     with tempfile.TemporaryDirectory() as work:
 
@@ -117,7 +111,7 @@ def from_apt(name: str, prefix: Path, source: str = "") -> None:
             Path(work, "source.list").write_text(source)
             private += ["-o", f"Dir::Etc::SourceList={work}/source.list", "-o", "Dir::Etc::SourceParts=-"]
         run("apt-get", *private, "update")
-        run("apt-get", *private, "download", _DEBIAN_PACKAGES.get(name, name))
+        run("apt-get", *private, "download", package or name)
         run("dpkg", "-x", *Path(work).glob("*.deb"), "unpacked")
         (prefix / "bin").mkdir(parents=True)
         shutil.move(next(Path(work).glob(f"unpacked/usr/*bin/{name}")), prefix / "bin")

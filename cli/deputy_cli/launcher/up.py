@@ -29,6 +29,7 @@ from deputy.settings import (
     ToolrunnerSettings,
 )
 from deputy_cli.client import Client
+from deputy_cli.defaults import SERVICES
 from deputy_cli.launcher.config import put_in_force
 from deputy_cli.launcher.data_folder import DataFolder
 from deputy_cli.launcher.flags import Flags
@@ -39,7 +40,6 @@ from deputy_cli.launcher.sandbox import sandbox_settings
 from deputy_cli.launcher.servers import STORES, inherited, start_mongodb, start_nats
 from deputy_cli.launcher.supervisor import Supervisor
 from deputy_cli.launcher.welcome import add_sample_data, first_key, welcome
-from deputy_cli.main import SERVICES
 from deputy_cli.root_password import new_root_password
 
 DRAIN_SECONDS = 5  # someone is waiting at the terminal
