@@ -143,10 +143,6 @@ def _on_the_host(commands: Commands) -> None:
     rotate = commands.add("rotate-master-key", "master_key:rotate", "Move all data to a new master key.")
     reset = commands.add("reset-root-password", "root_password:reset", "Print a new password for root.")
     reset.add_argument("--environment", default="default", metavar="ID")
-    for on_host in (rotate, reset):
-        on_host.add_argument(
-            "--data", type=Path, default=DEFAULT_DATA, metavar="DIR", help="default: ./%(default)s"
-        )
 
     backup = commands.add("backup", "backup.taking:backup", "Write all data and keys to one file.")
     restore = commands.add("restore", "backup.restoring:restore", "Fill an empty Deputy from a backup.")
@@ -163,7 +159,7 @@ def _on_the_host(commands: Commands) -> None:
         takes_ids.add_argument("ids", type=int, nargs="*", metavar="ID")
         takes_ids.add_argument("--all", dest="every", action="store_true")
     replay.add_argument("--force", action="store_true", help="also runs whose journals have expired")
-    for on_servers in (backup, restore, show, replay, drop):
+    for on_servers in (rotate, reset, backup, restore, show, replay, drop):
         on_servers.add_argument(
             "--data", type=Path, metavar="DIR", help=f"default: DEPUTY_NATS_URL's, or else ./{DEFAULT_DATA}"
         )

@@ -1,6 +1,5 @@
 """Messages that failed too often: list them, queue them again, or drop them. No content is shown."""
 
-import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -15,8 +14,7 @@ from deputy.bus.wire import TooNew, Unreadable
 from deputy.faults import StartupError
 from deputy.messages.base import time_of
 from deputy.messages.runs import ExpressRunRequested, RunRequested
-from deputy_cli.defaults import DEFAULT_DATA
-from deputy_cli.host import as_host, run_to_the_end, servers_of
+from deputy_cli.host import as_host, folder_meant, run_to_the_end, servers_of
 from deputy_cli.launcher.data_folder import DataFolder
 
 _ROW = "{:<6} {:<19}  {:<12}  {:<36}  {:<20}  {:<8}  {}"
@@ -99,8 +97,7 @@ async def _letters(
             if ids and not letter:
                 print(f"{first} was replayed or dropped before, or has expired.")
 
-    is_outside = not data and os.getenv("DEPUTY_NATS_URL")
-    folder = None if is_outside else DataFolder.existing(data or DEFAULT_DATA)
+    folder = DataFolder.existing(path) if (path := folder_meant(data)) else None
     async with servers_of(folder) as url, as_host(url) as bus:
         yield bus, letters()
 

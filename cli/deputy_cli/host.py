@@ -5,18 +5,25 @@ import os
 import signal
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 from nats.errors import Error as NatsError
 
 from deputy.bus import Bus
 from deputy.faults import Fault, StartupError
+from deputy_cli.defaults import DEFAULT_DATA
 from deputy_cli.launcher.data_folder import DataFolder
 from deputy_cli.launcher.programs import find_or_install
 from deputy_cli.launcher.servers import start_mongodb, start_nats
 from deputy_cli.launcher.supervisor import Supervisor
 
 T = TypeVar("T")
+
+
+def folder_meant(data: Path | None) -> Path | None:
+    """None for outside servers. A folder that is named always comes first."""
+    return data or (None if os.getenv("DEPUTY_NATS_URL") else DEFAULT_DATA)
 
 
 @asynccontextmanager

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import RotateMasterKey
-from deputy_cli.host import as_host
+from deputy_cli.host import as_host, folder_meant
 from deputy_cli.launcher.data_folder import DataFolder, new_master_key
 
 
-def rotate(data: Path) -> None:
-    folder = None if (url := os.getenv("DEPUTY_NATS_URL", "")) else DataFolder.in_use(data)
+def rotate(data: Path | None) -> None:
+    folder = DataFolder.in_use(path) if (path := folder_meant(data)) else None
     if not folder or folder.state.master_key_is_given:
-        asyncio.run(_rewrap(folder.nats_url if folder else url))
+        asyncio.run(_rewrap(folder.nats_url if folder else os.environ["DEPUTY_NATS_URL"]))
         print("Every data key is wrapped by the toolrunners' newest master key. Take away the previous one.")
         return
     with (folder.path / "rotation.lock").open("w") as lock:

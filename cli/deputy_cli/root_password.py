@@ -6,12 +6,12 @@ from pathlib import Path
 
 from deputy.messages.base import new_id
 from deputy.messages.toolrunner import ResetRootPassword
-from deputy_cli.host import as_host
+from deputy_cli.host import as_host, folder_meant
 from deputy_cli.launcher.data_folder import DataFolder
 
 
-def reset(data: Path, environment: str) -> None:
-    url = os.getenv("DEPUTY_NATS_URL") or DataFolder.in_use(data).nats_url
+def reset(data: Path | None, environment: str) -> None:
+    url = DataFolder.in_use(path).nats_url if (path := folder_meant(data)) else os.environ["DEPUTY_NATS_URL"]
     print(asyncio.run(new_root_password(url, environment)))
 
 

@@ -48,6 +48,12 @@ def test_a_lost_root_password_is_replaced_from_the_host(stack, root):
     assert eventually(lambda: root.request("GET", "/api/v1/keys").status_code == 401)
 
 
+@pytest.mark.parametrize("command", ["reset-root-password", "rotate-master-key"])
+def test_a_data_folder_that_is_named_comes_before_the_environments_nats(command, tmp_path, closed_url):
+    done = deputy(command, "--data", tmp_path, DEPUTY_NATS_URL=closed_url.replace("http", "nats"))
+    assert f"No Deputy is running on the data folder {tmp_path}" in done.stderr
+
+
 def test_a_reset_says_what_it_could_not_find(stack, tmp_path):
     assert "No Deputy is running" in deputy("reset-root-password", "--data", tmp_path).stderr
     done = deputy("reset-root-password", "--data", stack.data, "--environment", "absent")

@@ -17,7 +17,7 @@ from deputy.messages.base import Ping, new_id
 from deputy.mongo import RESTORING
 from deputy_cli.backup.archive import Archive, Event, Manifest, Rows, Table
 from deputy_cli.backup.passphrase import known_passphrase
-from deputy_cli.backup.stores import Stores, folder_meant, given_master_keys, open_stores
+from deputy_cli.backup.stores import Stores, folder_of_stores, given_master_keys, open_stores
 from deputy_cli.backup.taking import EVENT_KINDS
 from deputy_cli.host import run_to_the_end
 from deputy_cli.launcher.data_folder import DataFolder, as_text
@@ -29,7 +29,7 @@ _SERVERS = ("mongodb", "nats")  # their folders
 
 
 def restore(file: Path, data: Path | None, no_passphrase: bool, save_master_key: Path | None) -> None:
-    path = folder_meant(data)
+    path = folder_of_stores(data)
     try:
         with file.open("rb") as opened:
             manifest = _unlock(archive := Archive(opened), no_passphrase)

@@ -14,8 +14,7 @@ from deputy.bus import Bus
 from deputy.faults import Json, StartupError
 from deputy.mongo import REFUSED
 from deputy.settings import DatabaseSettings, ToolrunnerSettings
-from deputy_cli.defaults import DEFAULT_DATA
-from deputy_cli.host import as_host, servers_of
+from deputy_cli.host import as_host, folder_meant, servers_of
 from deputy_cli.launcher.data_folder import DataFolder
 
 _SNAPSHOT_TOO_OLD = 239
@@ -33,16 +32,13 @@ class Stores:
         return sorted(await self.database(service).list_collection_names())
 
 
-def folder_meant(data: Path | None) -> Path | None:
-    """None for outside servers."""
-    if data or not any(map(os.getenv, names := ("DEPUTY_MONGO_URL", "DEPUTY_NATS_URL"))):
-        return data or DEFAULT_DATA
-    if not all(map(os.getenv, names)):
+def folder_of_stores(data: Path | None) -> Path | None:
+    if not data and bool(os.getenv("DEPUTY_MONGO_URL")) != bool(os.getenv("DEPUTY_NATS_URL")):
         raise StartupError(
             "Set both DEPUTY_MONGO_URL and DEPUTY_NATS_URL, since the log's newest entries are on the bus; "
             "or pass --data."
         )
-    return None
+    return folder_meant(data)
 
 
 def given_master_keys() -> list[bytes]:

@@ -25,7 +25,7 @@ from deputy.settings import key_from
 from deputy.tasks import Tasks
 from deputy_cli.backup.archive import Event, Manifest, Record, Rows, Table, writing
 from deputy_cli.backup.passphrase import new_passphrase
-from deputy_cli.backup.stores import Stores, folder_meant, given_master_keys, open_stores
+from deputy_cli.backup.stores import Stores, folder_of_stores, given_master_keys, open_stores
 from deputy_cli.host import run_to_the_end
 from deputy_cli.launcher.data_folder import DataFolder
 from deputy_cli.launcher.servers import STORES
@@ -40,7 +40,7 @@ Write = Callable[[Record], None]
 
 
 def backup(file: Path, data: Path | None, no_passphrase: bool) -> None:
-    folder = DataFolder.existing(path) if (path := folder_meant(data)) else None
+    folder = DataFolder.existing(path) if (path := folder_of_stores(data)) else None
     passphrase = "" if no_passphrase else new_passphrase()
     with replacing(file) as out:
         dead = run_to_the_end(_back_up(folder, out, passphrase))
