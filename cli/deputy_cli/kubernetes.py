@@ -12,9 +12,7 @@ from deputy_operator.yaml_text import as_yaml
 
 def operator() -> None:
     if not find_spec("kopf"):
-        raise StartupError(
-            "The operator is an optional extra. Install it with: pip install 'deputy[operator]'"
-        )
+        raise StartupError("The operator is an optional extra. In a clone, run: pip install '.[operator]'")
     from deputy_operator.main import run
 
     run()

@@ -94,4 +94,4 @@ def test_text_stays_text_in_the_yaml_that_kubectl_reads():
 def test_without_the_extra_the_command_says_what_to_install():
     program = "import sys; sys.modules['kopf'] = None; from deputy_cli.main import main; main()"
     done = subprocess.run([sys.executable, "-c", program, "operator"], capture_output=True, text=True)
-    assert (done.returncode, "pip install 'deputy[operator]'" in done.stderr) == (1, True)
+    assert (done.returncode, "pip install '.[operator]'" in done.stderr) == (1, True)
