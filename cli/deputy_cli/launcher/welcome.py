@@ -55,7 +55,9 @@ def welcome(
         f"root / {password}  (shown only this once)" if password else "root, with the password you have"
     )
     key_line = f"{key}  # good for a day" if key else f"$(DEPUTY_URL={url} {deputy} keys create)"
-    listing = '\n  curl $DEPUTY_URL/v1/models -H "Authorization: Bearer $DEPUTY_KEY"' if config else ""
+    listing = (
+        "\n  curl $DEPUTY_URL/v1/models -H \"Authorization: Bearer $DEPUTY_KEY\" -w '\\n'" if config else ""
+    )
     followed = f"\n  Config:   {config} (reloaded when saved)" if config else ""
     return f"""
 Deputy is ready at {url}
