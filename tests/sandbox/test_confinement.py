@@ -51,7 +51,7 @@ def mounted(tmp_path_factory):
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, mounted):
     settings = {
-        "DEPUTY_MOUNTS": f"D:\\temp={mounted}/in, {sys.prefix}, {sys.base_prefix}",
+        "DEPUTY_MOUNTS": f"D:\\temp={mounted}/in, {sys.prefix}, {sys._home}, {sys.base_prefix}",
         "DEPUTY_SECRET_TOKEN": TOKEN,
         "DEPUTY_SANDBOX_JOBS": "2",
         "DEPUTY_SANDBOX_MEMORY_MEGABYTES": "200",
