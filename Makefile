@@ -4,7 +4,7 @@ SYNC := $(BIN)/uv sync --locked --inexact --quiet
 NPM := $(BIN)/python services/gateway/console/node.py
 LINTER := services/gateway/console/node_modules/.bin/biome
 
-.PHONY: run test test-browser test-chaos test-deploy test-fuzz test-live test-conformance lint bench
+.PHONY: run test test-browser test-chaos test-deploy test-docs test-fuzz test-live test-conformance lint bench
 
 # With no AI_* setting there is no model to call, so one is served locally.
 run: $(BIN)/uv
@@ -22,6 +22,10 @@ test-browser: $(LINTER)
 test-deploy: $(BIN)/uv
 	$(SYNC) --all-extras
 	$(BIN)/pytest -m deploy tests/deploy $(ARGS)
+
+test-docs: $(BIN)/uv
+	$(SYNC)
+	$(BIN)/pytest -m docs tests/docs $(ARGS)
 
 test-chaos: $(BIN)/uv
 	$(SYNC)
