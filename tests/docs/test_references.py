@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from deputy.settings import Settings
-from deputy_cli.main import _parser
+from deputy_cli import commands
 from tests.docs.manual import BLOCKS, PAGES, inline, name_of
 from tests.support.stack import ROOT
 
@@ -69,7 +69,7 @@ def subcommands(parser):
 
 def unknown_in(command):
     """The subcommands and flags that `deputy` lacks."""
-    parser, words = _parser(), re.sub(r"[\[\]]", "", command).split()
+    parser, words = commands.parser(), re.sub(r"[\[\]]", "", command).split()
     while words and (choices := subcommands(parser)) and re.fullmatch(r"[a-z][a-z-]+", words[0]):
         if not (parser := choices.get(word := words.pop(0))):
             return [word]
@@ -77,18 +77,18 @@ def unknown_in(command):
 
 
 def test_every_command_and_flag_exists():
-    commands = [
+    named = [
         (page, command)
         for page, code in CODE
         for command in re.findall(r"(?:^|\$ |[|&] |-- |\$\(|bin/)deputy ([^|&#)]*)", code)
         + [f"up {flags}" for flags in re.findall(r'make run ARGS="(.*?)"', code)]
     ]
-    assert len(commands) > 50
-    assert [(page, command) for page, command in commands if unknown_in(command)] == []
+    assert len(named) > 50
+    assert [(page, command) for page, command in named if unknown_in(command)] == []
 
 
 def test_every_command_is_documented():
-    assert [name for name in subcommands(_parser()) if f"deputy {name}" not in TEXT] == []
+    assert [name for name in subcommands(commands.parser()) if f"deputy {name}" not in TEXT] == []
 
 
 def test_the_make_targets_are_those_that_are_named():
