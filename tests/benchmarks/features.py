@@ -20,7 +20,8 @@ from tests.support.definitions import write_folder
 from tests.support.stack import deputy_up, scripted_model
 
 CLIENTS = 8
-SETTLE_SECONDS = 0.5
+LOOK_SECONDS = 0.25
+IDLE_SHARE = 0.2  # of a core
 
 
 def feature_rows(options):
@@ -67,15 +68,25 @@ class Meter:
 
             await work(send)
             alone = statistics.median(await client(self.seconds / 2))
-            await asyncio.sleep(SETTLE_SECONDS)
-            cpu, peak = cpu_seconds(self.pids), self.idle
-            clients = asyncio.gather(*(client(self.seconds) for _ in range(CLIENTS)))
-            while not clients.done():
-                await asyncio.sleep(0.02)
-                peak = max(peak, self.megabytes())
-            await asyncio.sleep(SETTLE_SECONDS)
-            cpu = (cpu_seconds(self.pids) - cpu) / sum(map(len, await clients))
-        return {"CPU ms": cpu * 1000, "ms": alone * 1000, "MB": peak - self.idle}
+            before, sizes = await self._cpu_at_rest(), []
+            watching = asyncio.create_task(self._watch(sizes))
+            done = await asyncio.gather(*(client(self.seconds) for _ in range(CLIENTS)))
+            cpu = (await self._cpu_at_rest() - before) / sum(map(len, done))
+            watching.cancel()
+        return {"CPU ms": cpu * 1000, "ms": alone * 1000, "MB": max(sizes) - self.idle}
+
+    async def _watch(self, sizes):
+        while True:
+            sizes.append(self.megabytes())
+            await asyncio.sleep(0.02)
+
+    async def _cpu_at_rest(self):
+        """Work that is put off until after the reply is charged too."""
+        while True:
+            before = cpu_seconds(self.pids)
+            await asyncio.sleep(LOOK_SECONDS)
+            if (after := cpu_seconds(self.pids)) - before < LOOK_SECONDS * IDLE_SHARE:
+                return after
 
 
 def start_rows(_):
