@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
 from fastapi import FastAPI
@@ -70,13 +70,13 @@ class Served:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, started, status = Request(scope, receive), time.monotonic(), 499
 
-        async def note_status(message: Message) -> None:
+        def note_status(message: Message) -> Awaitable[None]:
             nonlocal status
-            status = message.get("status", status)
-            if "status" in message and is_from_console(request):
-                # To a cache, a request with only a cookie looks like anyone's.
-                MutableHeaders(scope=message)["cache-control"] = "no-store"
-            await send(message)
+            if "status" in message:
+                status = message["status"]
+                if is_from_console(request):  # to a cache, a request with only a cookie looks like anyone's
+                    MutableHeaders(scope=message)["cache-control"] = "no-store"
+            return send(message)
 
         parent = request.headers.get("traceparent", "")
         with span(f"{request.method} {self._path}", SpanKind.SERVER, parent) as current:

@@ -27,8 +27,9 @@ class Follower:
         self._began = time.monotonic() if is_timed else None
         self._awaits_first_word = is_live
         self._events: list[Event] = [Accepted()]
-        self._arrived = asyncio.Event()
-        self._arrived.set()
+        self._waiter: asyncio.Future[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._deadline = 0.0
         self._step = 0
         self._text = ""
         self._reasoning = ""
@@ -55,24 +56,41 @@ class Follower:
             self._complete(event)
         else:
             self._add(event)
-        self._arrived.set()
+        if self._events:
+            self._wake()
 
     def leave(self) -> None:
         self.left = True
-        self._arrived.set()
+        self._wake()
 
     async def take(self, seconds: float) -> list[Event]:
         """What has arrived, which is nothing if the time ran out or the client left."""
-        if not self._arrived.is_set():
-            timer = asyncio.get_running_loop().call_later(seconds, self._arrived.set)
-            await self._arrived.wait()
-            timer.cancel()
+        if not (self._events or self.left):
+            self._waiter, self._deadline = asyncio.Future(), time.monotonic() + seconds
+            if not self._timer:
+                self._keep_time()
+            await self._waiter
         return self.arrived()
 
     def arrived(self) -> list[Event]:
-        self._arrived.clear()
         events, self._events = self._events, []
         return events
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _keep_time(self) -> None:
+        """One timer serves many waits, since a stream has 25 a second."""
+        if (left := self._deadline - time.monotonic()) > 0:
+            self._timer = asyncio.get_running_loop().call_later(left, self._keep_time)
+        else:
+            self._timer = None
+            self._wake()
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
 
     def _is_after_a_gap(self, event: RunEvent) -> bool:
         """A whole message was lost on the bus. What follows it waits for the run to be replayed."""

@@ -32,6 +32,8 @@ def for_browsers(app: ASGIApp, verbs: list[str], listed: list[str]) -> ASGIApp:
         if scope["path"].startswith(GUARDED):
             is_refused = is_unlisted(headers := Headers(scope=scope), listed) and not _is_own(headers)
             chosen = error_response(unlisted_origin().problem) if is_refused else for_listed
+        elif scope.get("method") == "POST" and "origin" not in Headers(scope=scope):
+            chosen = app  # no browser asked and no cache keeps it, and the middleware would handle every word
         await chosen(scope, receive, send)
 
     return serve

@@ -135,6 +135,7 @@ class Turns:
 
     async def close(self, listener: int) -> None:
         follower, _, slot = self._open.pop(listener)
+        follower.close()
         if not follower.ended:
             await self.bus.tell(ListenerLeft(self.inbox, listener))
         await slot.aclose()

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 from msgspec import Struct
@@ -230,9 +231,11 @@ class Run:
         return [Words(len(self.journal.steps), 0, text, reasoning) for text, reasoning in parts if text]
 
     def _call_of(self, result: ToolResult) -> ToolCall | None:
-        for step in reversed([*self.inherited.values(), *self.journal.steps.values()]):
-            if isinstance(step, AssistantMessage):
-                for position, call in enumerate(step.calls):
-                    if call.id == result.call_id:
-                        return with_secrets_hidden(step).calls[position]
-        return None
+        inherited = (
+            with_secrets_hidden(s)
+            for s in reversed(self.inherited.values())
+            if isinstance(s, AssistantMessage)
+        )
+        replies = (step for step in reversed(self.shown.values()) if isinstance(step, AssistantMessage))
+        calls = (call for reply in chain(replies, inherited) for call in reply.calls)
+        return next((call for call in calls if call.id == result.call_id), None)

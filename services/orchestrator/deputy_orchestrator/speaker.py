@@ -4,8 +4,9 @@ import asyncio
 
 from deputy.bus import Bus
 from deputy.messages.runs import Listener, RunEvent, RunEvents, Words
+from deputy_orchestrator.beat import until_beat
 
-MERGE_SECONDS = 0.04
+READING_SECONDS = 0.005  # after a beat
 
 
 class Speaker:
@@ -29,7 +30,9 @@ class Speaker:
             self._due.add(listener)
             self._wake.set()
         elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(MERGE_SECONDS, self._release_all)
+            self._timer = asyncio.get_running_loop().call_later(
+                until_beat(READING_SECONDS), self._release_all
+            )
 
     async def send_when_due(self) -> None:
         await self._wake.wait()

@@ -21,7 +21,7 @@ from deputy_orchestrator.endpoints.wires import WIRES, embeddings
 from deputy_orchestrator.endpoints.wires.base import Wire, bearer
 from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.models.connecting import price_of, route
-from deputy_orchestrator.models.http import SILENCE_SECONDS, Server
+from deputy_orchestrator.models.http import SILENCE_SECONDS, Server, read_stream
 from deputy_orchestrator.models.profiles import profile_for
 
 
@@ -50,8 +50,7 @@ class Target:
             async with self._server.post(path, wire.headers(key), body) as response:
                 draft.accepted, reader = True, wire.reader(draft)
                 if self._is_stream(call, response):
-                    async for data in response.content.iter_any():
-                        reader.feed(data)
+                    await read_stream(response, reader.feed, draft)
                     reader.finish()
                 else:
                     reader.read_whole(await response.read())

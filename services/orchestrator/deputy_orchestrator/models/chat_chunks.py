@@ -1,5 +1,7 @@
 """Reads a chat completion stream, in all the shapes that servers give it."""
 
+import re
+
 import msgspec
 from msgspec import Struct
 
@@ -9,6 +11,7 @@ from deputy_orchestrator.models.base import Draft, DraftCall
 from deputy_orchestrator.models.failures import decoded, failure, stream_error
 
 _STOPS: dict[str, Stop] = {"length": "length", "model_length": "length", "content_filter": "content_filter"}
+_PAYLOAD = re.compile(rb"\ndata:[^\S\n]*+(\S(?:.*\S)?)")
 _FAILED = ("error", "insufficient_system_resource")
 
 
@@ -95,8 +98,8 @@ class ChunkReader:
         self._reasoning_in = ""
 
     def feed(self, data: bytes) -> None:
-        *lines, self._partial = (self._partial + data).split(b"\n")
-        payloads = [payload for line in lines if line.startswith(b"data:") and (payload := line[5:].strip())]
+        lines, _, self._partial = (self._partial + data).rpartition(b"\n")
+        payloads = _PAYLOAD.findall(b"\n" + lines)
         if is_done := b"[DONE]" in payloads:
             del payloads[payloads.index(b"[DONE]") :]
         self._read(decoded(_CHUNKS, b"[%b]" % b",".join(payloads)))

@@ -7,7 +7,7 @@ from deputy.chat import AssistantMessage, ChatMessage, ToolResult, UserMessage
 from deputy.faults import Json
 from deputy_orchestrator.models.base import Draft, Prompt
 from deputy_orchestrator.models.chat_chunks import ChunkReader
-from deputy_orchestrator.models.http import Server, new_pool
+from deputy_orchestrator.models.http import Server, new_pool, read_stream
 from deputy_orchestrator.models.profiles import Profile
 
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -30,8 +30,7 @@ class ChatCompletions:
         async with self._server.post("/chat/completions", self._headers, self._body(prompt)) as response:
             draft.accepted = True
             reader = ChunkReader(draft, reads_cost=self._profile.reports_cost)
-            async for data in response.content.iter_any():
-                reader.feed(data)
+            await read_stream(response, reader.feed, draft)
             reader.finish()
 
     def _body(self, prompt: Prompt) -> bytes:

@@ -1,6 +1,8 @@
 """Posting to a model's server."""
 
-from collections.abc import AsyncIterator, Mapping
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -8,12 +10,15 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
+from deputy_orchestrator.beat import until_beat
 from deputy_orchestrator.models.failures import refusal, unreachable
+from deputy_orchestrator.models.words import Words
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600  # a model on a CPU can read a long prompt for minutes
 # Shorter than servers keep an idle connection, so that none is reused just as it closes.
 KEEPALIVE_SECONDS = 4
+BRISK_SECONDS = 0.2  # for so long after a reply's first words, the rest are read as they come
 _PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".home.arpa", ".internal", ".svc")
 
 
@@ -78,3 +83,21 @@ class Server:
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
             raise unreachable(error, timed_out=isinstance(error, TimeoutError)) from None
+
+
+async def read_stream(response: aiohttp.ClientResponse, feed: Callable[[bytes], None], words: Words) -> None:
+    """Between beats, the words of a slow reply collect in the socket."""
+    content, loop, wordless_at = response.content, asyncio.get_running_loop(), None
+    transport = response.connection and response.connection.transport
+    while data := await content.readany():
+        if wordless_at is None or not (words.text or words.reasoning):
+            wordless_at = time.monotonic()
+        feed(data)
+        if transport and time.monotonic() - wordless_at > BRISK_SECONDS and not content.is_eof():
+            _if_open(transport, transport.pause_reading)
+            loop.call_later(until_beat(), _if_open, transport, transport.resume_reading)
+
+
+def _if_open(transport: asyncio.Transport, act: Callable[[], None]) -> None:
+    if not transport.is_closing():
+        act()
