@@ -47,7 +47,7 @@ class Key:
     def open(self, sealed: bytes, shape: type[T]) -> T:
         if len(sealed) <= _BODY or sealed[:1] != _FORMAT:
             raise InvalidTag
-        plain = self._cipher.decrypt(sealed[1:_BODY], sealed[_BODY:], self._context)
+        plain = self._cipher.decrypt(sealed[1:_BODY], memoryview(sealed)[_BODY:], self._context)
         return msgpack.decode(plain, type=shape)
 
     def open_with(self, secret: bytes, sealed: bytes, shape: type[T]) -> T | None:

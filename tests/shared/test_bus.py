@@ -241,6 +241,19 @@ async def test_one_poison_message_does_not_hold_back_its_batch(bus):
     assert (handled, await stored(bus, streams.DEAD)) == ({b"before": 1, b"after": 1}, 1)
 
 
+async def test_a_batch_holds_few_large_messages_at_once(bus):
+    sizes = []
+
+    async def handle(events):
+        sizes.append(len(events))
+
+    for id in "abcde":
+        await bus.publish(Event(LARGE), "env", id=id)
+    await bus.consume(streams.AUDIT, [Event], handle)
+    await drained(bus, streams.AUDIT)
+    assert (sum(sizes), max(sizes)) == (5, consumers.BATCH_PARKED)
+
+
 async def test_a_batch_goes_on_when_a_dead_letter_cannot_be_stored(bus):
     async def is_handled():
         return handled
@@ -380,14 +393,17 @@ async def test_a_full_store_refuses_new_work_and_keeps_what_it_has(tmp_path):
 
 
 async def test_an_append_whose_reply_was_lost_is_no_conflict(bus, monkeypatch):
-    publish = bus.jetstream.publish
+    send, lost = bus._requests.send, []
 
-    async def unanswered(*arguments, **options):
-        await publish(*arguments, **options)
+    async def unanswered(*arguments):
+        if lost:
+            return await send(*arguments)
+        lost.append(await send(*arguments))
         raise TimeoutError
 
-    monkeypatch.setattr(bus.jetstream, "publish", unanswered)
+    monkeypatch.setattr(bus._requests, "send", unanswered)
     position = await bus.append(Step(b"first"), "a", after=0)
+    assert lost
     assert await bus.read(streams.JOURNAL, Step, "a") == (Step(b"first"), position)
 
 

@@ -27,7 +27,7 @@ async def start(service: Service) -> None:
     bus, settings = service.bus, ClientSettings.load()
     callers, backlog = Callers(bus, settings), Backlog(bus, settings.max_queued)
     slots = Slots(await Leases.open(bus), ConcurrencySettings.load(), settings.max_queued)
-    turns = Turns(bus, callers, Resends(await bus.bucket(streams.REQUESTS)), slots, backlog)
+    turns = Turns(bus, callers, Resends(bus, await bus.bucket(streams.REQUESTS)), slots, backlog)
     await bus.listen(StopRun, slots.hear)
     await bus.listen(TurnsBegun, turns.limits.hear)
     await bus.listen(Versions, callers.hear)

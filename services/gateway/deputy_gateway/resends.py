@@ -7,6 +7,7 @@ from nats.js.errors import KeyNotFoundError, KeyWrongLastSequenceError
 from nats.js.kv import KeyValue
 from starlette.datastructures import Headers
 
+from deputy.bus import Bus, streams
 from deputy.bus.bus import persist
 from deputy.faults import Fault, bad_argument
 from deputy.identity import Caller
@@ -24,7 +25,8 @@ class Sent(Struct, array_like=True):
 
 
 class Resends:
-    def __init__(self, bucket: KeyValue) -> None:
+    def __init__(self, bus: Bus, bucket: KeyValue) -> None:
+        self._bus = bus
         self._bucket = bucket
 
     async def run_of(self, headers: Headers, body: bytes, caller: Caller, key: Key) -> tuple[str, bool]:
@@ -35,8 +37,10 @@ class Resends:
         fresh = Sent(new_id(), key.digest(body), time.time())
         name = _name(caller, key, f"{bool(named)} {named or fresh.body}")
 
-        async def look_up(_: float) -> Sent:
-            return await (self._by_name(name, fresh) if named else self._by_body(name, fresh, attempt != "0"))
+        async def look_up(wait: float) -> Sent:
+            if named:
+                return await self._by_name(name, fresh)
+            return await self._by_body(name, fresh, attempt != "0", wait)
 
         known = await persist(look_up, "message bus")
         if known.body != fresh.body:
@@ -70,10 +74,10 @@ class Resends:
             return msgpack.decode((await self._bucket.get(name)).value or b"", type=Sent)  # or is tried again
         return fresh
 
-    async def _by_body(self, name: str, fresh: Sent, is_retry: bool) -> Sent:
+    async def _by_body(self, name: str, fresh: Sent, is_retry: bool, wait: float) -> Sent:
         if is_retry and (known := await self._get(name)) and fresh.at - known.at < SDK_RETRY_SECONDS:
             return known
-        await self._bucket.put(name, msgpack.encode(fresh))
+        await self._bus.put(streams.REQUESTS, name, msgpack.encode(fresh), wait)
         return fresh
 
     async def _get(self, name: str) -> Sent | None:

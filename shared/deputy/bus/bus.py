@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from faststream.nats import NatsBroker, NatsSecurity
-from msgspec import Raw, msgpack
+from msgspec import Raw, Struct, json, msgpack
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
@@ -23,8 +23,9 @@ from deputy.bus import streams
 from deputy.bus.consumers import Batcher, Consumer, Worker, stop_receiving
 from deputy.bus.declarer import at_start
 from deputy.bus.permissions import DECLARER, INBOXES, PERMISSIONS
+from deputy.bus.requests import Requests
 from deputy.bus.wire import TooNew, Wire
-from deputy.faults import INTERNAL, Fault, Full, Problem, StartupError, Unavailable
+from deputy.faults import INTERNAL, Fault, Full, Json, Problem, StartupError, Unavailable
 from deputy.messages.base import Message, Question, new_id
 from deputy.metrics import count_reconnect
 from deputy.settings import NatsTrustSettings
@@ -55,11 +56,20 @@ class Answer(Message, frozen=True):
     problem: Problem | None
 
 
+class _Receipt(Struct):
+    seq: int = 0
+    error: Json | None = None
+
+
+_RECEIPTS = json.Decoder(_Receipt)
+
+
 class Bus:
     def __init__(self, broker: NatsBroker, connection: Client, wire: Wire) -> None:
         self._broker = broker
         self._connection = connection
         self._wire = wire
+        self._requests = Requests(connection)
         self._consumers: list[Consumer[Any]] = []
         self._served: list[Subscription] = []
         self._answering = Tasks()
@@ -107,6 +117,10 @@ class Bus:
 
     async def bucket(self, name: str) -> KeyValue:
         return await at_start(lambda: self.jetstream.key_value(name))
+
+    async def put(self, bucket: str, key: str, value: bytes, wait: float) -> None:
+        """As a bucket's own `put`, for less CPU."""
+        await self._put(f"$KV.{bucket}.{key}", value, wait)
 
     @property
     def connected(self) -> bool:
@@ -197,18 +211,23 @@ class Bus:
         async def attempt(wait: float) -> int:
             try:
                 data = await self._wire.pack(message)
-                ack = await self.jetstream.publish(
-                    f"{message.subject}.{address}", data, wait, headers=headers
-                )
+                return await self._put(f"{message.subject}.{address}", data, wait, headers)
             except APIError as error:
                 if error.err_code == _WRONG_LAST_SEQUENCE:
                     raise Conflict from None
                 if error.err_code in _NO_ROOM:
                     raise Full from None
                 raise
-            return ack.seq
 
         return await persist(attempt, "message bus")
+
+    async def _put(
+        self, subject: str, data: bytes, wait: float, headers: dict[str, str] | None = None
+    ) -> int:
+        receipt = _RECEIPTS.decode(await self._requests.send(subject, data, wait, headers))
+        if receipt.error:
+            raise APIError.from_error(receipt.error)
+        return receipt.seq
 
     # Questions
 
@@ -222,8 +241,8 @@ class Bus:
         subject, id = _subject(question, address), new_id()
 
         async def attempt(wait: float) -> Answer:
-            reply = await self._connection.request(subject, await self._wire.pack(question, id), wait + takes)
-            answer, envelope = await self._wire.unpack(reply.data, [Answer])
+            reply = await self._requests.send(subject, await self._wire.pack(question, id), wait + takes)
+            answer, envelope = await self._wire.unpack(reply, [Answer])
             await self._wire.release(envelope)
             return answer
 

@@ -34,6 +34,7 @@ MAX_ATTEMPTS = 5
 FIRST_DELAY = 0.25
 MAX_DELAY = 10
 BATCH_SIZE = 500
+BATCH_PARKED = 2  # bodies from the object store, each of which may be tens of megabytes
 BATCH_PAUSE = 0.1
 PULL_SECONDS = 2
 PULL_SIZE = 32
@@ -237,7 +238,15 @@ class Batcher(Consumer[M]):
 
     async def _receive(self, deliveries: list[Msg]) -> None:
         continue_trace("")  # not the last batch's
-        batch = [(delivery, *read) for delivery in deliveries if (read := await self._read(delivery))]
+        self._held |= {delivery.reply: delivery for delivery in deliveries}
+        batch, parked = list[tuple[Msg, M, Envelope]](), 0
+        for delivery in deliveries:
+            if read := await self._read(delivery):
+                batch.append((delivery, *read))
+                parked += bool(read[1].parked)
+            if parked == BATCH_PARKED:
+                await self._work(batch)
+                batch, parked = [], 0
         if batch:
             await self._work(batch)
         if len(deliveries) < BATCH_SIZE:

@@ -1,11 +1,13 @@
 """Messages as bytes: an envelope with the kind, version and trace context, then the body."""
 
+import io
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 from cryptography.exceptions import InvalidTag
 from msgspec import DecodeError, Raw, Struct, msgpack
+from nats.js.api import ObjectMeta, ObjectMetaOptions
 from nats.js.errors import NotFoundError
 from nats.js.object_store import ObjectStore
 
@@ -61,7 +63,8 @@ class Wire:
         body, parked = _encode(message), None
         if len(body) > MAX_INLINE_BYTES:
             parked = Parked(new_id(), new_key())
-            await self._payloads.put(parked.name, Key(parked.key).seal(body))
+            meta = ObjectMeta(options=ObjectMetaOptions(max_chunk_size=MAX_INLINE_BYTES))
+            await self._payloads.put(parked.name, Key(parked.key).seal(body), meta)
             body = _encode(None)
         return _encode(Envelope(message.subject, message.version, traceparent(), Raw(body), parked, question))
 
@@ -73,8 +76,9 @@ class Wire:
                 raise TooNew(f"{envelope.kind} version {envelope.version}")
             body: bytes | Raw = envelope.body
             if parked := envelope.parked:
-                stored = await self._payloads.get(parked.name)
-                body = Key(parked.key).open(stored.data or b"", bytes)
+                stored = io.BytesIO()  # without one, the client joins the parts in quadratic time
+                await self._payloads.get(parked.name, stored)
+                body = Key(parked.key).open(stored.getvalue(), bytes)
             return msgpack.decode(body, type=kind), envelope
         except (DecodeError, NotFoundError, InvalidTag) as error:
             raise Unreadable(repr(error)) from error
