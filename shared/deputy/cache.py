@@ -1,10 +1,11 @@
-"""Ways for concurrent callers to share one load."""
+"""Ways for concurrent callers to share one piece of work."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any, Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 V = TypeVar("V")
 
 
@@ -41,24 +42,26 @@ class Cache(Generic[K, V]):
         return value
 
 
-class Fresh(Generic[K, V]):
-    """Never stale: callers share only a load that begins after they have asked."""
+class Batched(Generic[K, T, V]):
+    """One batch at a time for each key. Whoever comes meanwhile joins the next, and shares its fate."""
 
-    def __init__(self, load: Callable[[K], Coroutine[Any, Any, V]]) -> None:
-        self._load = load
-        self._next: dict[K, asyncio.Task[V]] = {}
+    def __init__(self, handle: Callable[[K, list[T]], Coroutine[Any, Any, V]]) -> None:
+        self._handle = handle
+        self._next: dict[K, tuple[asyncio.Task[V], list[T]]] = {}
         self._running: dict[K, asyncio.Task[V]] = {}
 
-    async def get(self, key: K) -> V:
+    async def join(self, key: K, item: T) -> V:
         if key not in self._next:
-            self._next[key] = asyncio.create_task(self._in_turn(key))
-        return await asyncio.shield(self._next[key])
+            self._next[key] = asyncio.create_task(self._in_turn(key)), []
+        task, items = self._next[key]
+        items.append(item)
+        return await asyncio.shield(task)
 
     async def _in_turn(self, key: K) -> V:
         if key in self._running:
             await asyncio.wait([self._running[key]])
-        self._running[key] = self._next.pop(key)
+        self._running[key], items = self._next.pop(key)
         try:
-            return await self._load(key)
+            return await self._handle(key, items)
         finally:
             del self._running[key]

@@ -3,7 +3,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from pymongo import UpdateOne
 
+from deputy.cache import Batched
 from deputy.chat import Usage
 from deputy.faults import Fault, Json
 from deputy.identity import Scope
@@ -20,6 +22,7 @@ class Conversations:
     def __init__(self, database: Database, collections: Collections) -> None:
         self._database = database
         self._collections = collections
+        self._endings = Batched(self._end_turns)
 
     async def open(self, request: asked.OpenConversation) -> Conversation:
         [number] = await take_numbers(self._database, request.caller.environment, "conversations", 1)
@@ -91,7 +94,7 @@ class Conversations:
         where = inside(scope, number) | {"_id": f"{scope.environment}.{request.request}"}
         facts = {"run": request.request, "at": int(time.time()), "content": request.content}
         await self._insert([where | facts])
-        await self._after_messages(scope, number, request.request, {})
+        await self._after_messages([(scope, number, request.request, {})])
         if not (added := await self.read(where)):
             raise asked.no_such_conversation()
         return added[0]
@@ -117,17 +120,32 @@ class Conversations:
         ]
 
     async def end_turn(self, request: asked.StoreTurn) -> None:
-        event = request.turn.event
-        [entry] = event.entries
-        scope, number = Scope(event.environment, entry.user), entry.conversation or 0
-        await self.store([request.turn])
-        ended = {"$each": [{"run": entry.run, "position": _position(request.turn)}], "$slice": -ENDS_KEPT}
-        await self._after_messages(scope, number, entry.run, {"$push": {"ended": ended}})
+        await self._endings.join(request.turn.event.environment, request.turn)
 
-    async def _after_messages(self, scope: Scope, number: int, run: str | None, more: Json) -> None:
-        change = {"$max": {"updated": time.time()}, "$pull": {"turns": run}, "$set": {"unread": True}} | more
-        if not (await self._database.conversations.update_one(one(scope, number), change)).matched_count:
-            await self._delete_messages(scope, number)
+    async def _end_turns(self, environment: str, turns: list[TurnEnded]) -> None:
+        await self.store(turns)
+        ends = []
+        for turn in turns:
+            [entry] = turn.event.entries
+            ended = {"$each": [{"run": entry.run, "position": _position(turn)}], "$slice": -ENDS_KEPT}
+            scope = Scope(environment, entry.user)
+            ends.append((scope, entry.conversation or 0, entry.run, {"$push": {"ended": ended}}))
+        await self._after_messages(ends)
+
+    async def _after_messages(self, ends: list[tuple[Scope, int, str | None, Json]]) -> None:
+        """Each is a conversation, the run that added to it, and what else to change."""
+        stored, change = (
+            self._database.conversations,
+            {"$max": {"updated": time.time()}, "$set": {"unread": True}},
+        )
+        updates = [
+            UpdateOne(one(scope, n), change | {"$pull": {"turns": run}} | more)
+            for scope, n, run, more in ends
+        ]
+        if (await stored.bulk_write(updates)).matched_count < len(ends):
+            for scope, number, _, _ in ends:
+                if not await stored.find_one(one(scope, number), ["_id"]):
+                    await self._delete_messages(scope, number)
 
     async def store(self, turns: list[TurnEnded]) -> None:
         await self._insert([row for turn in turns for row in _rows(turn)])

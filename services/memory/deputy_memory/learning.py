@@ -14,6 +14,12 @@ from deputy_memory.conversations import Conversations, inside, one, owned
 MESSAGES_AT_ONCE = 200
 MISREADINGS = 4  # after which a conversation is tried only once a day
 REST_SECONDS = 24 * 3600
+_UNREAD_INDEX = [
+    "env",
+    "user",
+    "unread",
+    "updated",
+]  # by another, MongoDB would read all of a user's conversations
 
 
 class Learning:
@@ -26,7 +32,9 @@ class Learning:
     async def open(self, request: asked.OpenConversation) -> asked.Conversation:
         """A new conversation is the sign that the earlier ones are over."""
         caller, opened = request.caller, await self._conversations.open(request)
-        if await self._database.conversations.find_one(_unread(caller.scope, (opened.id,)), ["_id"]):
+        if await self._database.conversations.find_one(
+            _unread(caller.scope, (opened.id,)), ["_id"], hint=_UNREAD_INDEX
+        ):
             sealed = (await self._keys.get(caller.scope)).seal(Request(options=b"%d" % opened.id))
             order = RunRequested(f"{request.request}l", LEARN, caller, request.ip, sealed)
             await self._bus.publish(order, caller.environment, id=order.run)
@@ -34,7 +42,9 @@ class Learning:
 
     async def unread(self, request: asked.GetUnread) -> tuple[int, list[asked.StoredMessage]] | None:
         scope = request.scope
-        row = await self._database.conversations.find_one(_unread(scope, request.but), sort=[("updated", -1)])
+        row = await self._database.conversations.find_one(
+            _unread(scope, request.but), sort=[("updated", -1)], hint=_UNREAD_INDEX
+        )
         if not row:
             return None
         where = inside(scope, row["id"]) | {"id": {"$gt": row.get("learned", 0)}}

@@ -5,6 +5,7 @@ import time
 from functools import partial
 from itertools import groupby
 
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from deputy import genai, logs
@@ -28,7 +29,7 @@ from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, LedgerMismatch, Outcome, Transaction
 from deputy_toolrunner.metrics import count, time_call
 from deputy_toolrunner.operation import Context
-from deputy_toolrunner.rights import rights_of
+from deputy_toolrunner.rights import Rights, rights_of
 
 MAX_RESULT_BYTES = 200_000
 FOLLOW_SECONDS = 1  # how long a question waits for outside work: less than its asker waits for an answer
@@ -49,6 +50,7 @@ class Executor:
         self._outside: Ongoing[ToolResult] = Ongoing()
         self._direct: Ongoing[Outcome] = Ongoing()
         self._callers: Cache[tuple[Credential, int], Caller] = Cache(lambda key: self._look_up(key[0]), 60)
+        self._rights: LRUCache[tuple[Credential, str], Rights] = LRUCache(4096)  # by their digest
 
     async def identify(self, credential: Credential) -> Caller:
         version = await self._ledger.version(credential.environment)
@@ -59,6 +61,7 @@ class Executor:
         directory = Directory(database, environment)
         caller = await identify(directory, credential)
         rights = await rights_of(caller, directory)
+        self._rights[credential, rights.digest] = rights
         caller = replace(caller, allowances=await allowances_of(caller, directory))
         return replace(caller, definitions=await digest_in_force(database, environment), rights=rights.digest)
 
@@ -153,6 +156,8 @@ class Executor:
         """A person gets the result's secrets. A model never does."""
         ledger, started = self._ledger, time.monotonic()
         context = Context(call.id, caller, Directory(ledger.database, caller.environment), ledger, call.ip)
+        if not call.has_effect and (held := self._rights.get((caller.credential, caller.rights))):
+            context.held = Rights(caller, held.permissions, held.roles)  # the caller was identified just now
         try:
             if call.writes:
                 outcome = await ledger.transact(caller.environment, lambda tx: self._write(tx, call, caller))

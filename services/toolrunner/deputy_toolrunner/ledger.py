@@ -12,7 +12,7 @@ from pymongo.errors import OperationFailure
 
 from deputy import mongo
 from deputy.bus import Bus
-from deputy.cache import Fresh
+from deputy.cache import Batched
 from deputy.faults import Fault, Json, Problem, no_environment
 from deputy.identity import Scope
 from deputy.messages.audit import Audited
@@ -102,7 +102,7 @@ class Ledger:
         self.bus = bus
         self.keys = keys
         self.versions: dict[str, int] = {}  # the newest that this replica has seen
-        self._stored_versions = Fresh(self._read_version)
+        self._version_reads = Batched(self._read_version)  # shared only by those who asked before it began
         # An environment's writes all conflict, so queueing here is cheaper than retrying there.
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -139,11 +139,12 @@ class Ledger:
 
     async def version(self, environment: str) -> int:
         """The current version, or 0 for an environment that does not exist."""
-        return await self._stored_versions.get(environment)
+        return await self._version_reads.join(environment, None)
 
-    async def _read_version(self, environment: str) -> int:
-        stored = await self.database.environments.find_one(living(environment), {"version": True})
-        return self._saw(environment, stored["version"]) if stored else 0
+    async def _read_version(self, environment: str, _: list[None]) -> int:
+        # By its id alone, which MongoDB answers with no planning.
+        stored = await self.database.environments.find_one({"_id": environment}, ["version", "deleteTime"])
+        return self._saw(environment, stored["version"]) if stored and "deleteTime" not in stored else 0
 
     async def announce_versions(self) -> None:
         """Repeats every version, for a gateway that missed the notice of a write."""

@@ -98,11 +98,11 @@ async def start(service: Service) -> None:
     await bus.listen(UserErased, ledger.keys.drop)
 
     upkeep = Tasks()
-    upkeep.repeat(patient(partial(erasure.carry_on, ledger)), 0.5)
-    upkeep.repeat(patient(partial(deletion.carry_on, ledger)), 0.5)
+    upkeep.repeat(patient(partial(erasure.carry_on, ledger)), 1)
+    upkeep.repeat(patient(partial(deletion.carry_on, ledger)), 2)
     upkeep.repeat(patient(ledger.announce_versions), 0.5)
     upkeep.repeat(patient(partial(outbox.send_abandoned, database, bus)), 2)
-    upkeep.repeat(patient(partial(expire_overdue, ledger)), 1)
+    upkeep.repeat(patient(partial(expire_overdue, ledger)), 2)
     upkeep.repeat(patient(partial(carry_out_abandoned, ledger)), 10)
     if settings.approval_webhook_url:
         upkeep.repeat(patient(partial(announce_waiting, ledger)), 0.5)

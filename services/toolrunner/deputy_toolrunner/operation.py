@@ -43,12 +43,12 @@ class Context:
     secret: bytes = b""  # of the API key that the calling run's content belongs to
     app: str | None = None  # the application acted on, for the log
     agent: str | None = None  # the agent or workflow whose call this is
-    _rights: Rights | None = None
+    held: Rights | None = None  # once they are known
 
     async def rights(self) -> Rights:
         """As they stand now."""
-        self._rights = self._rights or await rights_of(self.caller, self.directory)
-        return self._rights
+        self.held = self.held or await rights_of(self.caller, self.directory)
+        return self.held
 
     @property
     def transaction(self) -> Transaction:
