@@ -4,6 +4,9 @@ SYNC := $(BIN)/uv sync --locked --inexact --quiet
 NPM := $(BIN)/python services/gateway/console/node.py
 LINTER := services/gateway/console/node_modules/.bin/biome
 
+# Container images often set this, and each process would then compile every library anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-browser test-chaos test-deploy test-docs test-fuzz test-live test-conformance lint bench
 
 # With no AI_* setting there is no model to call, so one is served locally.
