@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from deputy_cli.host import as_host
 from deputy_cli.python_definitions import with_python_run
 
 POLL_SECONDS = 0.3  # polling also works on network drives and container mounts
+POLL_SHARE = 0.01  # of a core, for a large folder in which nothing changes
+LONGEST_POLL_SECONDS = 3
 
 
 @dataclass
@@ -27,10 +30,13 @@ class ConfigFolder:
         self.snapshot = self._read()
 
     async def follow(self, nats_url: str) -> None:
-        latest = self._seen
+        latest, spent = self._seen, 0.0
         while True:
-            await asyncio.sleep(POLL_SECONDS)
+            at_rest = min(spent / POLL_SHARE, LONGEST_POLL_SECONDS) if latest == self._seen else 0
+            await asyncio.sleep(max(POLL_SECONDS, at_rest))
+            began = time.process_time()
             before, latest = latest, await asyncio.to_thread(self._stamps)
+            spent = time.process_time() - began
             if latest == before != self._seen:  # changed, and no longer being written
                 self._seen = latest
                 await self._reload(nats_url)
