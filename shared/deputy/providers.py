@@ -1,7 +1,7 @@
 """The model providers, and the settings that choose the default model."""
 
 import os
-from typing import Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from pydantic import Field, HttpUrl, SecretStr, field_validator
 from pydantic_settings import NoDecode, SettingsConfigDict
@@ -9,7 +9,6 @@ from pydantic_settings import NoDecode, SettingsConfigDict
 from deputy.settings import Settings
 
 Api = Literal["openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai"]
-ProviderName = Literal["openai", "anthropic", "google", "mistral", "groq", "xai", "openrouter"]
 ThinkingLevel = Literal["low", "medium", "high"]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -20,7 +19,7 @@ class Provider(NamedTuple):
     api: Api = "openai-completions"
 
 
-PROVIDERS: dict[ProviderName, Provider] = {
+PROVIDERS: dict[str, Provider] = {
     "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY"),
     "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "anthropic-messages"),
     "google": Provider(
@@ -31,6 +30,10 @@ PROVIDERS: dict[ProviderName, Provider] = {
     "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY"),
     "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
 }
+if TYPE_CHECKING:
+    ProviderName = str
+else:
+    ProviderName = Literal[*PROVIDERS]
 KEY_VARIABLES = tuple(provider.key_variable for provider in PROVIDERS.values())
 
 

@@ -1,9 +1,10 @@
 """A workflow file: its nodes, its own variables, and which nodes must wait for which."""
 
 import json
+import pkgutil
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
@@ -15,21 +16,6 @@ from deputy.workflows.findings import Finding, Invalid, findings_of, suggestion
 from deputy.workflows.node import NODE_TYPES, Node
 from deputy.workflows.templates import templates_in
 
-_NODE_MODULES = (
-    "agents",
-    "control",
-    "files",
-    "images",
-    "logic",
-    "memory",
-    "models",
-    "programs",
-    "searches",
-    "summaries",
-    "text",
-    "web",
-    "wikipedia",
-)
 _OUTPUT = re.compile(r"agent(\d+|{)")
 
 
@@ -61,9 +47,11 @@ class Workflow:
         return {n for n in range(position) if "{" in found or str(n + 1) in found}
 
 
+@cache
 def node_types() -> dict[str, type[Node]]:
-    for module in _NODE_MODULES:
-        import_module(f"deputy.workflows.nodes.{module}")
+    package = import_module("deputy.workflows.nodes")
+    for module in pkgutil.iter_modules(package.__path__):
+        import_module(f"{package.__name__}.{module.name}")
     return NODE_TYPES
 
 

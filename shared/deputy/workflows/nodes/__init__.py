@@ -1,1 +1,1 @@
-"""The node types. Each module here is listed in `deputy.workflows.workflow`."""
+"""The node types. Every module here is loaded, and each subclass of `Node` is a type."""
