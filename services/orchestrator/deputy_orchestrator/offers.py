@@ -10,7 +10,7 @@ from deputy.messages.agents import ListAgents
 from deputy.messages.audit import Audited, Log, Spend, entry_by
 from deputy.messages.runs import ASSISTANT, Embed, Embedded, GetOffer, Model, Offer
 from deputy.messages.toolrunner import GetPrincipal
-from deputy.workflows.config import Endpoint
+from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.findings import Invalid
 from deputy.workflows.library import Library, Shelf
 from deputy.workflows.survey import answering_model

@@ -2,28 +2,22 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from deputy.agents.value_types import ValueType, as_stored
 from deputy.faults import Json, bad_argument
+from deputy.workflows.config import NullIsDefault
 
 Identifier = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]*$", max_length=50)]
 Line = Annotated[str, Field(min_length=1, max_length=500)]
 Prose = Annotated[str, Field(max_length=50_000)]
-Permissions = Annotated[
-    list[Line], Field(max_length=100)
-]  # each APP/ID, or an id in the application `deputy`
+Permissions = Annotated[list[Line], Field(max_length=100)]  # each APP/ID, or an id in the app `deputy`
 ValueName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=50)]
 _FORMATS = {"email": "email", "url": "uri", "date": "date", "datetime": "date-time"}
 
 
-class Strict(BaseModel):
+class Strict(NullIsDefault):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
-        return {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
 
 
 class Declaration(Strict):

@@ -9,16 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 from deputy.agents.declarations import Declarations
 from deputy.cache import Cache
 from deputy.faults import Json
-from deputy.workflows.config import (
-    ITSELF,
-    ApiType,
-    Category,
-    CurrentProfile,
-    Endpoint,
-    McpServer,
-    Profile,
-    PromptTemplate,
-)
+from deputy.workflows.config import Category, CurrentProfile, McpServer, Profile
+from deputy.workflows.endpoints import ITSELF, ApiType, Endpoint, PromptTemplate
 from deputy.workflows.findings import Invalid, findings_of, invalid
 from deputy.workflows.folder import Folder
 from deputy.workflows.schedule import Slot, schedule

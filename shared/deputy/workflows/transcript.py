@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from deputy.chat import AssistantMessage, ChatMessage, Image, SystemMessage, ToolCall, ToolResult, UserMessage
 from deputy.faults import Json
-from deputy.workflows.config import PromptTemplate
+from deputy.workflows.endpoints import PromptTemplate
 
 Role = Literal["system", "systemMes", "user", "assistant", "tool"]
 _TAGS = re.compile(r"\[Beg_(?:Sys|SysMes|User|Assistant)]")

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from deputy.chat import ToolCall
 from deputy.faults import Json
-from deputy.workflows.config import Category, Config, Profile, PromptTemplate
+from deputy.workflows.config import Category, Config, Profile
+from deputy.workflows.endpoints import PromptTemplate
 from deputy.workflows.transcript import Entry, after_opening, last, newest, wrapped
 
 CLOCK: dict[str, Callable[[datetime], str]] = {

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from deputy.faults import Fault
-from deputy.workflows.config import Endpoint
+from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.nodes.models import Generation
 from deputy_orchestrator.endpoints.cleaning import Cleaner
 from deputy_orchestrator.endpoints.demands import Demand, Unmet, demand_of

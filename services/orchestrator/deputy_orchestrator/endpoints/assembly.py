@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from deputy.chat import Image
 from deputy.faults import Json
-from deputy.workflows.config import Endpoint
+from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.nodes.models import Generation, ModelNode
 from deputy.workflows.transcript import Entry, after_opening, estimate, last, newest, untagged, wrapped
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Protocol
 
-from deputy.workflows.config import Endpoint
+from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.nodes.models import Generation
 
 _ECHOED_TIMESTAMP = "[Sent less than a minute ago]"

@@ -1,7 +1,7 @@
 """A request's sampling settings, under the names that its server uses."""
 
 from deputy.faults import Json
-from deputy.workflows.config import ApiType
+from deputy.workflows.endpoints import ApiType
 from deputy.workflows.library import Shelf, kept
 
 _NULL = "__wilmer_null__"

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from deputy.workflows.config import ESTIMATION, Estimation, Name
+from deputy.workflows.config import Name
 from deputy.workflows.discussion import prompts
+from deputy.workflows.endpoints import ESTIMATION, Estimation
 from deputy.workflows.findings import Finding, Invalid, invalid
 from deputy.workflows.node import Child, Link, Node
 from deputy.workflows.nodes.models import ModelNode

@@ -6,8 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from deputy.faults import Json
-from deputy.workflows.config import ApiType, Endpoint, Name, Texts
+from deputy.workflows.config import Name, Texts
 from deputy.workflows.discussion.timestamps import stamped
+from deputy.workflows.endpoints import ApiType, Endpoint
 from deputy.workflows.findings import invalid
 from deputy.workflows.node import Link, Node
 from deputy.workflows.scope import Scope

@@ -1,6 +1,6 @@
 """The protocols that endpoints speak."""
 
-from deputy.workflows.config import Protocol
+from deputy.workflows.endpoints import Protocol
 from deputy_orchestrator.endpoints.wires.base import Wire
 from deputy_orchestrator.endpoints.wires.claude import Claude
 from deputy_orchestrator.endpoints.wires.kobold import Kobold

@@ -9,7 +9,7 @@ import msgspec
 
 from deputy.chat import Image, ToolCall
 from deputy.faults import Json, bad_argument
-from deputy.workflows.config import Endpoint
+from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.nodes.models import Generation
 from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.models.failures import decoded, failure, stream_error

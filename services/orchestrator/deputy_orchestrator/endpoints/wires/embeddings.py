@@ -4,7 +4,7 @@ import struct
 
 import msgspec
 
-from deputy.workflows.config import Endpoint
+from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.transcript import estimate
 from deputy_orchestrator.endpoints.wires.base import model_of
 from deputy_orchestrator.models.failures import decoded, failure
