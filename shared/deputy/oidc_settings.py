@@ -1,14 +1,13 @@
 """`DEPUTY_OIDC_*`: the provider, who may sign in through it, and what their groups give them."""
 
-import json
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import NoDecode, SettingsConfigDict
 
 from deputy.identity import DEFAULT_ENVIRONMENT, ENVIRONMENT_ID, TOKEN_SECONDS
-from deputy.settings import Settings, words
+from deputy.settings import Listed, Settings, in_json
 
 START_PATH, CALLBACK_PATH, FAILURE_PATH = "/auth/oidc/start", "/auth/oidc/callback", "/auth/oidc/failure"
 FLOW_SECONDS = 600  # from leaving for the provider to coming back
@@ -21,13 +20,6 @@ def _like(pattern: str, wanted: str) -> AfterValidator:
         return text
 
     return AfterValidator(check)
-
-
-def _json_object(value: object) -> object:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError('it must be JSON, such as {"staff": ["wiki/reader"]}') from None
 
 
 Issuer = Annotated[
@@ -55,15 +47,15 @@ class OidcSettings(Settings):
     client_id: str = ""
     client_secret: SecretStr | None = None
     public_url: Origin | None = None
-    scopes: Annotated[list[str], NoDecode, BeforeValidator(words)] = ["openid", "profile", "email"]
+    scopes: Listed[str] = ["openid", "profile", "email"]
     label: str | None = None
     environment: Annotated[str, _like(ENVIRONMENT_ID, "an environment's id")] = DEFAULT_ENVIRONMENT
     session_hours: float = Field(8, ge=0.1, le=TOKEN_SECONDS // 3600)
     groups_claim: str = "groups"
-    groups: Annotated[dict[str, list[Grant]], NoDecode, BeforeValidator(_json_object)] = {}
-    admit: Annotated[
-        list[Admitted], NoDecode, BeforeValidator(words)
-    ] = []  # besides the members of those groups
+    groups: Annotated[
+        dict[str, list[Grant]], NoDecode, in_json('JSON, such as {"staff": ["wiki/reader"]}')
+    ] = {}
+    admit: Listed[Admitted] = []  # besides the members of those groups
 
     @field_validator("client_id", "public_url")
     @classmethod

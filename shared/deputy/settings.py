@@ -6,7 +6,7 @@ import re
 import ssl
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -48,15 +48,22 @@ class Settings(BaseSettings):
             raise StartupError(f"{name} cannot be used: {cause.replace('Input ', 'it ', 1)}.") from None
 
 
-def words(value: object) -> object:
+def _words(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-def _json(value: object) -> object:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("it must be a list in JSON") from None
+def in_json(wanted: str) -> BeforeValidator:
+    def read(value: object) -> object:
+        try:
+            return json.loads(value) if isinstance(value, str) else value
+        except ValueError:
+            raise ValueError(f"it must be {wanted}") from None
+
+    return BeforeValidator(read)
+
+
+T = TypeVar("T")
+Listed = Annotated[list[T], NoDecode, BeforeValidator(_words)]  # between commas or spaces
 
 
 class LogSettings(Settings):
@@ -64,7 +71,7 @@ class LogSettings(Settings):
 
 
 class ProxySettings(Settings):
-    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(words)] = []
+    trusted_proxies: Listed[IPvAnyNetwork] = []
 
 
 class ServiceSettings(LogSettings, ProxySettings):
@@ -117,7 +124,7 @@ class MountSettings(Settings):
 
 
 class SandboxSettings(MountSettings):
-    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(words)] = []
+    allowed_hosts: Listed[str] = []
     bwrap: str = "bwrap"
     sandbox_unconfined: bool = False  # where the platform cannot confine programs, run them all the same
     sandbox_jobs: int = Field(8, ge=1, le=1000)
@@ -184,9 +191,7 @@ class ToolrunnerSettings(MountSettings):
 
 class AuditSettings(Settings):
     audit_days: float | None = Field(None, gt=0, le=100_000)
-    event_hours: int | None = Field(
-        None, ge=1, le=24 * 365
-    )  # how long events are kept; with none, none are sent
+    event_hours: int | None = Field(None, ge=1, le=24 * 365)  # how long they are kept; none sends no events
 
 
 def _origin(text: str) -> str:
@@ -199,11 +204,9 @@ class ClientSettings(Settings):
     max_queued: int = Field(1000, ge=1)
     guests: bool = False
     keyless_discovery: bool = False
-    allowed_origins: Annotated[
-        list[Annotated[str, AfterValidator(_origin)]], NoDecode, BeforeValidator(words)
-    ] = []
+    allowed_origins: Listed[Annotated[str, AfterValidator(_origin)]] = []
     # How Open WebUI's and LibreChat's own prompts begin.
-    side_task_patterns: Annotated[list[re.Pattern[str]], NoDecode, BeforeValidator(_json)] = [
+    side_task_patterns: Annotated[list[re.Pattern[str]], NoDecode, in_json("a list in JSON")] = [
         re.compile(
             r"### Task:\s+(Generate (a concise.{0,20} title|1-3 broad tags|a detailed prompt for a. image)"
             r"|Suggest 3-5 relevant follow-up|Analyze the chat history to|You are an autocompletion system)"
@@ -232,4 +235,4 @@ class OrchestratorSettings(Settings):
     run_tokens: int = Field(2_000_000, ge=1)
     run_nodes: int = Field(2000, ge=1)
     run_depth: int = Field(16, ge=1, le=50)
-    own_urls: Annotated[list[str], NoDecode, BeforeValidator(words)] = []  # at which endpoints mean Deputy
+    own_urls: Listed[str] = []  # at which endpoints mean Deputy

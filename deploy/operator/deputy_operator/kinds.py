@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, model_validator
 from deputy.agents.base import Strict
 from deputy.agents.kinds import KINDS as DECLARED
 from deputy.faults import Json
-from deputy.workflows.findings import Finding, Invalid, findings_of, suggestion
+from deputy.workflows.findings import Finding, Invalid, findings_of
 
 GROUP, VERSION = "deputy.internal", "v1alpha1"
 
@@ -141,16 +141,10 @@ class Kind:
         try:
             shaped = self.shape.model_validate(spec)
         except ValidationError as error:
-            raise Invalid(*map(self._hinted, findings_of(error, "", "spec"))) from None
+            raise Invalid(*findings_of(error, "", "spec", self.shape.model_fields)) from None
         if isinstance(shaped, File):
             path = f"{self.folder}/{shaped.index}/{name}" if isinstance(shaped, Document) else name
         return {"path": path} | shaped.item()
-
-    def _hinted(self, finding: Finding) -> Finding:
-        if not self.shape or "Extra inputs" not in finding.message:
-            return finding
-        hint = suggestion(finding.field.removeprefix("spec."), self.shape.model_fields)
-        return Finding("", finding.field, f"This key is unknown.{hint}")
 
 
 DOCUMENT, FILE = Kind("KnowledgeDocument", "Knowledge", Document), Kind("File", "", File)

@@ -14,7 +14,7 @@ from deputy.agents.outside_actions import ApiAction, ScriptAction
 from deputy.agents.personas import Agent, App, Skill
 from deputy.agents.queries import Query
 from deputy.agents.record_actions import RecordAction
-from deputy.workflows.findings import Finding, Invalid, findings_of, suggestion
+from deputy.workflows.findings import Finding, Invalid, findings_of
 from deputy.workflows.folder import Folder
 
 KINDS: dict[str, type[Declaration]] = {
@@ -43,7 +43,7 @@ def read_declaration(kind: str, content: Any, file: str) -> Declaration:
         declaration = model.model_validate(content)
         declaration.privilege  # noqa: B018 (reads what it holds, such as a flow's nodes)
     except ValidationError as error:
-        raise Invalid(*(_hinted(finding, model) for finding in findings_of(error, file))) from None
+        raise Invalid(*findings_of(error, file, keys=model.model_fields)) from None
     except Invalid as invalid:
         raise Invalid(*(Finding(file, f.field, f.message) for f in invalid.findings)) from None
     return declaration
@@ -80,10 +80,3 @@ def declared_in(folder: Folder) -> tuple[dict[str, Declared], list[Finding]]:
         except Invalid as invalid:
             findings += invalid.findings
     return found, findings
-
-
-def _hinted(finding: Finding, model: type[Declaration]) -> Finding:
-    if "Extra inputs" not in finding.message:
-        return finding
-    hint = "" if "." in finding.field else suggestion(finding.field, model.model_fields)
-    return Finding(finding.file, finding.field, f"This key is unknown.{hint}")

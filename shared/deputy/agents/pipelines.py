@@ -99,10 +99,9 @@ def _accumulator(one: Aggregation, rows: Filters) -> tuple[Json, Value]:
         return {"$sum": {"$cond": [{"$gt": [path, None]}, 1, 0]}}, result
     if one.function == "count_distinct":
         return {"$addToSet": path}, result
-    is_one_of_them = one.function in ("min", "max")
-    return {f"${one.function}": path}, field.model_copy(
-        update={"name": one.name}
-    ) if is_one_of_them else result
+    if one.function in ("min", "max"):
+        result = field.model_copy(update={"name": one.name})
+    return {f"${one.function}": path}, result
 
 
 def _sorting(orders: list[str], rows: Filters) -> list[Json]:

@@ -1,5 +1,6 @@
 """What can be wrong with definitions, and how to say where."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -40,16 +41,17 @@ def suggestion(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
     return f" Did you mean {by_fold[close[0]]!r}?" if close else ""
 
 
-def findings_of(error: ValidationError, file: str, within: str = "") -> list[Finding]:
+def findings_of(
+    error: ValidationError, file: str, within: str = "", keys: Iterable[str] = ()
+) -> list[Finding]:
+    """An unknown key at the top is compared with `keys`."""
     found = []
     for problem in error.errors(include_input=False):
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
-        cause = "is required" if problem["type"] == "missing" else problem["msg"]
-        cause = (
-            cause.removeprefix("Value error, ")
-            .removeprefix("Input ")
-            .removeprefix("String ")
-            .removeprefix("List ")
-        )
-        found.append(Finding(file, (within + "".join(steps)).lstrip("."), f"It {cause}."))
+        cause = re.sub("^(Value error, )?(Input |String |List )?", "", problem["msg"])
+        message = "It is required." if problem["type"] == "missing" else f"It {cause}."
+        if problem["type"] == "extra_forbidden":
+            key, *inner = problem["loc"]
+            message = f"This key is unknown.{'' if inner else suggestion(str(key), keys)}"
+        found.append(Finding(file, (within + "".join(steps)).lstrip("."), message))
     return found

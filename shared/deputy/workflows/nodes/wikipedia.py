@@ -141,12 +141,10 @@ class OfflineResearcherApiQuickSearch(Search):
             return None
         limit = {} if self.maxIterations is None else {"max_iterations": self.maxIterations}
         return _fetch(
-            *(
-                profile.offlineResearcherApiHost,
-                profile.offlineResearcherApiPort,
-                "/search",
-                self.timeoutSeconds,
-            ),
+            profile.offlineResearcherApiHost,
+            profile.offlineResearcherApiPort,
+            "/search",
+            self.timeoutSeconds,
             method="POST",
             headers={"Content-Type": "application/json"},
             body=msgspec.json.encode({"query": prompt, "mode": self.mode} | limit).decode(),

@@ -40,17 +40,12 @@ class OllamaGenerate(_Ollama):
 
 
 def _message(entry: Entry) -> Json:
-    more = {
-        "images": [*map(bare, entry.images)],
-        "tool_calls": [
-            call.as_json() | {"function": {"name": call.name, "arguments": arguments_of(call)}}
-            for call in entry.calls
-        ],
-        "tool_call_id": entry.call_id,
-        "name": entry.name,
-    }
-    role = "system" if entry.is_system else entry.role
-    return {"role": role, "content": entry.content} | {key: value for key, value in more.items() if value}
+    message: Json = entry.as_json() | {"role": "system" if entry.is_system else entry.role}
+    if entry.images:
+        message["images"] = [*map(bare, entry.images)]
+    for call, shown in zip(entry.calls, message.get("tool_calls", ()), strict=True):
+        shown["function"]["arguments"] = arguments_of(call)
+    return message
 
 
 class _Reader(LineReader):
