@@ -5,7 +5,7 @@ import base64
 from deputy.workflows.check import blocking
 from deputy.workflows.snapshot import Snapshot
 from deputy_toolrunner.definitions import sifting
-from deputy_toolrunner.definitions.held import File
+from deputy_toolrunner.definitions.source_files import File
 from tests.support.definitions import agent_with, apply, as_files, declare, endpoint, shared
 
 NOTE = declare("Objects", "note", fields=[{"name": "text"}])

@@ -5,7 +5,7 @@ import pytest
 
 from deputy.workflows.snapshot import read_folder
 from deputy_orchestrator.choosing import category_in
-from tests.support.definitions import endpoint, shared
+from tests.support.definitions import agent_with, endpoint, shared
 from tests.support.stack import ROOT
 
 
@@ -72,6 +72,14 @@ def test_access_lists_name_users_and_permissions(operator, define):
         holder.ask("hi", model="closed")
     operator.grant(holder, permissions=["use"], app="flows")
     assert holder.ask("hi", model="closed") == "in"
+
+
+def test_everyone_counts_as_a_member_of_deputy_in_an_access_list(operator, define):
+    reader = operator.add_user("no-apps", apps=())
+    define(shared(closed={"access": ["deputy/ai:read"], "nodes": says("in")}) | agent_with())
+    assert "default:closed" not in listed(reader)
+    operator.grant(reader, permissions=["ai:read"], app="deputy")
+    assert reader.ask("hi", model="closed") == "in"
 
 
 def test_only_the_operator_applies_definitions_and_the_log_holds_none(operator, define, root):

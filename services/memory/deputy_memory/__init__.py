@@ -1,1 +1,1 @@
-"""Stores and recalls conversations. It holds no keys: messages arrive and leave sealed."""
+"""Stores and recalls conversations, memories and knowledge, all sealed."""

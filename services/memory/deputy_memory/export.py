@@ -58,10 +58,8 @@ class _Held:
         for collection in sorted(await self.collections.of(self.request.scope), key=_position):
             if (position := _position(collection)) < after[:2]:
                 continue
-            contents, names = (
-                await self._read(collection),
-                {"collection": collection.name, "store": collection.store},
-            )
+            contents = await self._read(collection)
+            names = {"collection": collection.name, "store": collection.store}
             if position > after:
                 state = {"state": contents.state} if contents else _KEYED
                 yield position, {"type": "collection"} | names | state

@@ -9,7 +9,7 @@ from deputy.identity import Caller, Tier
 from deputy.messages.agents import ListAgents
 from deputy.messages.audit import Audited, Log, Spend, entry_by
 from deputy.messages.runs import ASSISTANT, Embed, Embedded, GetOffer, Model, Offer
-from deputy.messages.toolrunner import GetPrincipal
+from deputy.messages.toolrunner import GetHolds
 from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.findings import Invalid
 from deputy.workflows.library import Library, Shelf
@@ -81,14 +81,10 @@ async def may_use(caller: Caller, access: list[str] | None, runtime: Runtime) ->
         return True
     if caller.tier < Tier.REGULAR:
         return False
-    for app, is_pair, permission in (who.partition("/") for who in access):
-        if not is_pair and app == caller.username:
-            return True
-        if is_pair and app in caller.apps:
-            principal = await runtime.bus.ask(GetPrincipal(caller.credential, app))
-            if permission in principal.permissions:
-                return True
-    return False
+    if not any("/" in who for who in access):
+        return caller.username in access
+    holds = await runtime.bus.ask(GetHolds(caller.credential))
+    return holds is None or not holds.isdisjoint(access)
 
 
 async def embed(runtime: Runtime, question: Embed) -> Embedded:

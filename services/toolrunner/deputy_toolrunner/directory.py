@@ -96,11 +96,8 @@ class Directory:
 
     async def like(self, table: Table, rows: list[Json]) -> dict[Identity, Json]:
         """The stored rows with the same keys as these, by their identity."""
-        return (
-            {table.identity(row): row for row in await self.find(table, _same_keys(table, rows))}
-            if rows
-            else {}
-        )
+        found = await self.find(table, _same_keys(table, rows)) if rows else []
+        return {table.identity(row): row for row in found}
 
     async def apply(self, table: Table, changes: list[Change]) -> None:
         """Makes many changes in two steps. Only the database's indexes check them."""

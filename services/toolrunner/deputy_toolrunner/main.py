@@ -1,10 +1,11 @@
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any, TypeVar
 
-from deputy.faults import Problem
 from deputy.identity import Caller
 from deputy.messages import toolrunner as messages
-from deputy.messages.agents import ChooseAgent, Chosen, GetKit, Kit, ListAgents
+from deputy.messages.agents import ChooseAgent, GetKit, ListAgents
 from deputy.messages.privacy import EraseEnvironment, ExportUser, UserErased
 from deputy.mongo import open_database, patient
 from deputy.sealing import Keyring
@@ -13,6 +14,7 @@ from deputy.settings import ToolrunnerSettings
 from deputy.tasks import Tasks
 from deputy.workflows.snapshot import Snapshot
 from deputy_toolrunner import metrics, outbox
+from deputy_toolrunner.access_lists import holds_of
 from deputy_toolrunner.agents import ambient, kits
 from deputy_toolrunner.catalog import build_catalog
 from deputy_toolrunner.definitions import store
@@ -31,6 +33,8 @@ from deputy_toolrunner.privacy import deletion, erasure, rotation
 from deputy_toolrunner.privacy.export import export
 from deputy_toolrunner.rbac.principals import get_principal, get_rules
 from deputy_toolrunner.sign_on.accounts import oidc_settings
+
+T = TypeVar("T")
 
 
 async def start(service: Service) -> None:
@@ -55,27 +59,22 @@ async def start(service: Service) -> None:
     async def identify(request: messages.Identify) -> Caller:
         return await executor.identify(request.credential)
 
-    async def hold_calls(request: messages.HoldCalls) -> messages.Plan | None:
-        return await hold(ledger, request, await executor.identify(request.origin.credential))
+    def as_caller(handle: Callable[[Ledger, Any, Caller], Awaitable[T]]) -> Callable[[Any], Awaitable[T]]:
+        async def identified(request: Any) -> T:
+            credential = getattr(request, "origin", request).credential
+            return await handle(ledger, request, await executor.identify(credential))
 
-    async def resume_plan(request: messages.ResumePlan) -> messages.Resumed:
-        return await resume(ledger, request, await executor.identify(request.origin.credential))
+        return patient(identified)
+
+    async def get_holds(request: messages.GetHolds) -> frozenset[str] | None:
+        return await holds_of(ledger, await executor.identify(request.credential))
 
     async def get_definitions(request: messages.GetDefinitions) -> Snapshot:
         return await store.load(ledger, request.environment, request.digest)
 
-    async def list_agents(request: ListAgents) -> dict[str, Problem | None]:
-        return await kits.list_agents(ledger, await executor.identify(request.credential))
-
-    async def get_kit(request: GetKit) -> Kit:
-        return await kits.get_kit(ledger, request, await executor.identify(request.credential))
-
-    async def choose_agent(request: ChooseAgent) -> Chosen:
-        return await ambient.choose_agent(ledger, request, await executor.identify(request.credential))
-
-    await bus.serve(ChooseAgent, patient(choose_agent))
-    await bus.serve(ListAgents, patient(list_agents))
-    await bus.serve(GetKit, patient(get_kit))
+    await bus.serve(ChooseAgent, as_caller(ambient.choose_agent))
+    await bus.serve(ListAgents, as_caller(kits.list_agents))
+    await bus.serve(GetKit, as_caller(kits.get_kit))
     await bus.serve(messages.GetDefinitions, patient(get_definitions))
     await bus.serve(messages.SetDefinitions, patient(partial(set_from_host, ledger)))
     await bus.serve(messages.GetCatalog, get_catalog)
@@ -83,13 +82,14 @@ async def start(service: Service) -> None:
     await bus.serve(messages.LendKey, patient(lend_key))
     await bus.serve(messages.Identify, patient(identify))
     await bus.serve(messages.GetPrincipal, patient(partial(get_principal, ledger)))
+    await bus.serve(messages.GetHolds, patient(get_holds))
     await bus.serve(messages.GetRules, patient(partial(get_rules, ledger)))
     await bus.serve(messages.Perform, patient(executor.perform))
     await bus.serve(messages.RunCalls, patient(executor.run_calls))
     await bus.serve(messages.RunStep, patient(executor.run_step))
-    await bus.serve(messages.HoldCalls, patient(hold_calls))
-    await bus.serve(messages.ResumePlan, patient(resume_plan))
     await bus.serve(messages.NoteFlow, patient(partial(note_flow, ledger)))
+    await bus.serve(messages.HoldCalls, as_caller(hold))
+    await bus.serve(messages.ResumePlan, as_caller(resume))
     await bus.serve(messages.ResetRootPassword, patient(partial(reset_root_password, ledger)))
     await bus.serve(messages.RotateMasterKey, patient(partial(rotation.rotate, ledger, keystore)))
     await bus.serve(messages.OtherMasterKey, partial(rotation.has_other, keystore), poll=True)

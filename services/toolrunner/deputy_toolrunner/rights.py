@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from deputy.identity import Caller, Tier
+from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential, Tier
 from deputy_toolrunner.directory import Directory
+from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.rbac.holdings import holdings, roles_in
 from deputy_toolrunner.tables import USER_ROLES
 
@@ -47,11 +48,21 @@ class Rights:
 
 
 async def rights_of(caller: Caller, directory: Directory) -> Rights:
-    mine = {"userID": caller.user, "appID": {"$in": [OWN_APP, *caller.apps]}}
+    # The first slash ends an application's id, so one that has a slash could pass for another.
+    mine = {"userID": caller.user, "appID": {"$in": [OWN_APP, *(a for a in caller.apps if "/" not in a)]}}
     grants = await directory.find(USER_ROLES, mine) if caller.tier >= Tier.REGULAR else []
     roles = await roles_in(grants, directory)
     permissions = (f"{grant['appID']}/{id}" for grant in grants for id in holdings(grant, roles))
     return Rights(caller, frozenset(permissions), frozenset(f"{app}/{id}" for app, id in roles))
+
+
+async def rights_in(directory: Directory, credential: Credential) -> Rights:
+    """With the caller too as the directory's transaction sees them."""
+    return await rights_of(await identify(directory, credential), directory)
+
+
+def is_operator(caller: Caller) -> bool:
+    return caller.environment == DEFAULT_ENVIRONMENT and caller.tier is Tier.SUPER
 
 
 def _full(name: str) -> str:

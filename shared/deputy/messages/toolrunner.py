@@ -44,6 +44,14 @@ class GetPrincipal(Question[Principal], frozen=True):
     app: str | None  # needed unless the credential is for one application
 
 
+class GetHolds(Question[frozenset[str] | None], frozen=True):
+    """Answered with the entries of an `access` list that would admit the caller. None for a super user."""
+
+    subject = "ask.toolrunner.holds"
+
+    credential: Credential
+
+
 class RuleChanges(Struct, frozen=True):
     mode: Mode
     version: int

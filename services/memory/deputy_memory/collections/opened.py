@@ -25,6 +25,10 @@ class Row(Struct, array_like=True, gc=False):
     vector: bytes = b""
 
 
+def may_read(holds: frozenset[str] | None, readers: tuple[str, ...]) -> bool:
+    return holds is None or not readers or not holds.isdisjoint(readers)
+
+
 class Opened:
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
@@ -69,6 +73,9 @@ class Opened:
         slots = (s for s in reversed(self.oldest_first()) if not any(s in vectors.slots for vectors in made))
         return [*islice(slots, count)][::-1]
 
+    def in_group(self, group: str) -> dict[int, Item]:
+        return {slot: item for slot, item in self.items.items() if item.group == group}
+
     def embedded(self, model: str, among: list[int] | None = None) -> int:
         """How many items have a vector from the model."""
         return sum(
@@ -109,11 +116,7 @@ class Opened:
 
     def _allowed(self, search: Search) -> list[int] | None:
         """None if all are."""
-        if (holds := search.holds) is None:
-            return None
-        allowed = [
-            n for readers, n in self._audiences.items() if not readers or not holds.isdisjoint(readers)
-        ]
+        allowed = [n for readers, n in self._audiences.items() if may_read(search.holds, readers)]
         return None if len(allowed) == len(self._audiences) else allowed
 
     def _put(self, slot: int, row: Row) -> None:

@@ -83,15 +83,13 @@ class Collections:
     async def forget(self, request: Forget) -> None:
         for collection in await self.of(request.scope, request.name, request.store):
             await self.stores[collection.store].delete(collection.scope, collection.name)
-        self.close(request.scope, request.name)
-
-    def close(self, scope: Scope, under: str = "") -> None:
-        for collection in [*self._opened]:
-            if collection.scope == scope and _is_under(collection.name, under):
-                del self._opened[collection]
+        self._close(lambda each: each.scope == request.scope and _is_under(each.name, request.name))
 
     def hear_erasure(self, notice: UserErased) -> None:
-        for collection in [each for each in self._opened if notice.covers(each.scope)]:
+        self._close(lambda each: notice.covers(each.scope))
+
+    def _close(self, is_gone: Callable[[Collection], bool]) -> None:
+        for collection in [*filter(is_gone, self._opened)]:
             del self._opened[collection]
 
     async def of(self, scope: Scope, under: str = "", only: Store | None = None) -> list[Collection]:
@@ -167,9 +165,6 @@ def _rows(write: Write, opened: Opened, key: Key) -> Rows:
     if write.state is not None:
         rows[STATE] = key.seal(write.state)
     if len(put) > MAX_ROWS or any(len(row or b"") > MAX_ROW_BYTES for row in rows.values()):
-        raise Fault(
-            413,
-            "ERR_TOO_LARGE",
-            f"Memory takes {MAX_ROWS:,} entries at once, of {MAX_ROW_BYTES >> 20} MB each.",
-        )
+        limit = f"Memory takes {MAX_ROWS:,} entries at once, of {MAX_ROW_BYTES >> 20} MB each."
+        raise Fault(413, "ERR_TOO_LARGE", limit)
     return rows

@@ -72,12 +72,8 @@ class MongoStorage:
 
     async def names(self, scope: Scope, under: str = "") -> list[str]:
         where = _of(scope, {"$regex": f"^{re.escape(under)}"})
-        return sorted(
-            {
-                *await self._database.collections.distinct("name", where),
-                *await self._database.items.distinct("name", where),
-            }
-        )
+        heads, items = self._database.collections, self._database.items
+        return sorted({*await heads.distinct("name", where), *await items.distinct("name", where)})
 
     async def delete(self, scope: Scope, name: str) -> None:
         await self._database.collections.delete_one(_of(scope, name))

@@ -14,9 +14,9 @@ from deputy.messages import knowledge as asked
 from deputy.messages.collections import Collection, Forget, Hit, Item, Search, Write
 from deputy.messages.knowledge import Document, Found, Labels, Passage
 from deputy.sealing import Keyring
-from deputy_memory.collections.opened import Opened
+from deputy_memory.collections.opened import Opened, may_read
 from deputy_memory.collections.service import Collections
-from deputy_memory.knowledge.indexes import Indexes, labels_of, may_read, passages_of, readers_for
+from deputy_memory.knowledge.indexes import Indexes, labels_of, passages_of, readers_for
 
 MAX_PASSAGES = 250_000  # in one index, which is held in RAM
 TOPIC_WEIGHT = 1.5
@@ -35,7 +35,7 @@ class Documents:
 
     async def put(self, request: asked.PutDocument) -> Document:
         def decide(opened: Opened) -> Write:
-            before = {slot: item for slot, item in opened.items.items() if item.group == request.name}
+            before = opened.in_group(request.name)
             labels = request.change.over(labels_of(next(iter(before.values()), None)))
             items = [_item(request, passage, labels, now) for passage in request.passages]
             if len(opened.items) - len(before) + len(items) > MAX_PASSAGES:
@@ -50,8 +50,7 @@ class Documents:
         if passages not in (passages_of(request.environment, index) for index in indexes):
             await self._collections.forget(Forget(passages.scope, passages.name, "database"))
         async with self._collections.current(passages) as opened:
-            slots = [slot for slot, item in opened.items.items() if item.group == request.name]
-            stored = _documents(opened, slots, request.model or "")
+            stored = _documents(opened, [*opened.in_group(request.name)], request.model or "")
         if not stored:
             raise Fault(409, "ERR_DOCUMENT_DELETED", f"{request.name} was deleted while it was being added.")
         if request.model != "" and stored[0].embedded < stored[0].passages:
@@ -60,7 +59,7 @@ class Documents:
 
     async def delete(self, request: asked.DeleteDocument) -> None:
         def decide(opened: Opened) -> Write:
-            if not any(item.group == request.name for item in opened.items.values()):
+            if not opened.in_group(request.name):
                 raise Fault(404, "ERR_DOCUMENT_NOT_FOUND", f"There is no document {request.name!r}.")
             return Write(passages, request.id, drop_groups=[request.name])
 
@@ -71,7 +70,7 @@ class Documents:
         passages = await self._passages(request.environment, request.holds, request.index)
         await self._nudge(passages, request.model)
         async with self._collections.current(passages) as opened:
-            slots = [slot for slot, item in opened.items.items() if may_read(request.holds, item)]
+            slots = [slot for slot, item in opened.items.items() if may_read(request.holds, item.readers)]
             return _documents(opened, slots, request.model)
 
     async def search(self, request: asked.SearchKnowledge) -> list[Found]:

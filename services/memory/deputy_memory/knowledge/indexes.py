@@ -6,7 +6,7 @@ from deputy.faults import Fault
 from deputy.identity import Scope
 from deputy.messages.collections import Collection, Forget, Item, Write
 from deputy.messages.knowledge import Access, DeleteIndex, Holds, Index, Labels, ListIndexes, PutIndex
-from deputy_memory.collections.opened import Opened
+from deputy_memory.collections.opened import Opened, may_read
 from deputy_memory.collections.service import Collections
 
 MAX_INDEXES = 200
@@ -47,7 +47,7 @@ class Indexes:
     async def find(self, environment: str, holds: Holds, names: list[str]) -> list[Item]:
         """All, if none is named. One that may not be read is missing."""
         async with self._collections.current(_catalog(environment)) as opened:
-            readable = {item.id: item for item in opened.items.values() if may_read(holds, item)}
+            readable = {item.id: item for item in opened.items.values() if may_read(holds, item.readers)}
         for name in names:
             if name not in readable:
                 choices = f" Choose from: {', '.join(sorted(readable))}." if readable else ""
@@ -65,10 +65,6 @@ def labels_of(item: Item | None) -> Labels:
 
 def readers_for(access: Access) -> tuple[str, ...]:
     return () if access is None else tuple(sorted(access)) or _NOBODY
-
-
-def may_read(holds: Holds, item: Item) -> bool:
-    return holds is None or not item.readers or not holds.isdisjoint(item.readers)
 
 
 def _catalog(environment: str) -> Collection:

@@ -9,7 +9,7 @@ from deputy.agents.objects import Object
 from deputy.agents.personas import Agent, Skill
 from deputy.faults import Fault, Json, Problem, denied
 from deputy.identity import Caller, Tier
-from deputy.messages.agents import GetKit, Kit
+from deputy.messages.agents import GetKit, Kit, ListAgents
 from deputy.messages.runs import BUILDER
 from deputy.workflows.library import Library
 from deputy_toolrunner.agents import built_in
@@ -67,7 +67,7 @@ def active_skills(agent: Agent, library: Library, rights: Rights, context: Json)
     ]
 
 
-async def list_agents(ledger: Ledger, caller: Caller) -> dict[str, Problem | None]:
+async def list_agents(ledger: Ledger, _: ListAgents, caller: Caller) -> dict[str, Problem | None]:
     rights = await rights_of(caller, Directory(ledger.database, caller.environment))
     return {
         agent.name: refusal(agent, rights, ledger) for agent in agents_in(await library_of(ledger, caller))

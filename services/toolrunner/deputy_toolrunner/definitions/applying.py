@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pydantic import Base64Bytes
 
 from deputy.agents.kinds import Declared, declared_in, kind_of
-from deputy.faults import Fault, Json, bad_argument, denied
+from deputy.faults import Fault, Json, bad_argument, denied, no_environment
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Tier
 from deputy.messages.audit import Log, audited
 from deputy.messages.toolrunner import SetDefinitions
@@ -18,13 +18,13 @@ from deputy.workflows.folder import Folder
 from deputy.workflows.library import Library
 from deputy.workflows.snapshot import MAX_BYTES, Snapshot
 from deputy_toolrunner.arguments import Arguments, Name
-from deputy_toolrunner.definitions import diffs, held, rows, store
+from deputy_toolrunner.definitions import diffs, rows, source_files, store
 from deputy_toolrunner.definitions.documents import Documents, is_document
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, Transaction
 from deputy_toolrunner.operation import Context, Effect, operation
-from deputy_toolrunner.rights import AUTHOR
+from deputy_toolrunner.rights import AUTHOR, is_operator
 from deputy_toolrunner.tables import DECLARATIONS
 
 MAX_LINES = 500
@@ -54,13 +54,12 @@ class Rehearsed(Exception):
 )
 async def apply_definitions(args: Definitions, context: Context) -> Json:
     """Replace the definitions folder, given as base64 by path, and say what that changes."""
-    author, by_operator = author_in(args.environment, context.caller), rows.is_operator(context.caller)
+    author, by_operator = author_in(args.environment, context.caller), is_operator(context.caller)
     if sum(map(len, args.files.values())) > MAX_BYTES:
         raise bad_argument("files", f"hold over {MAX_BYTES >> 20} MB")
     snapshot = Snapshot(args.files, tuple(args.profiles))
-    return await Installation(context.id, snapshot, author, by_operator, "api", args.dryRun).run(
-        context.ledger
-    )
+    installation = Installation(context.id, snapshot, author, by_operator, "api", args.dryRun)
+    return await installation.run(context.ledger)
 
 
 async def set_from_host(ledger: Ledger, request: SetDefinitions) -> None:
@@ -81,10 +80,7 @@ class Installation:
 
     async def run(self, ledger: Ledger) -> Json:
         self._declared, _ = await asyncio.to_thread(declared_in, Folder(self.folder.files))
-        caller = replace(self.author, tier=Tier.SUPER) if self.by_operator else self.author
-        context = Context(self.id, caller, Directory(ledger.database, caller.environment), ledger, "")
-        if not await ledger.version(caller.environment):
-            raise Fault(404, "ERR_ENVIRONMENT_NOT_FOUND", f"There is no environment {caller.environment!r}.")
+        context = await authors_context(ledger, self.id, self.author, self.by_operator)
         if not self.by_operator:  # first, since checking compiles templates and looks in the mounts
             await self._refuse_privileged(context)
         if self.by == "api" and (errors := await asyncio.to_thread(blocking, Library(self.folder))):
@@ -92,7 +88,7 @@ class Installation:
         documents = Documents(context, {p: data for p, data in self.folder.files.items() if is_document(p)})
         self._lines = await documents.prepare()
         try:
-            result = await ledger.transact(caller.environment, self._write)
+            result = await ledger.transact(self.author.environment, self._write)
         except Rehearsed as rehearsed:
             return rehearsed.result
         await documents.load()
@@ -100,14 +96,14 @@ class Installation:
 
     async def _refuse_privileged(self, context: Context) -> None:
         await self._files(context.transaction)
-        stored = {row["id"]: row for row in await context.directory.find(DECLARATIONS, {})}
+        stored = await rows.by_id(context.directory)
         for id, one in self._declared.items():
             if (change := self._change(stored.get(id), one)) and "body" in change.fields:
                 rows.refuse_privileged(id, one.body)
 
     async def _files(self, transaction: Transaction) -> tuple[dict[str, bytes], list[str]]:
         """Those that are kept as files, and how they change."""
-        before, _ = await store.in_force(transaction)
+        before = await store.in_force(transaction)
         files = {
             path: content
             for path, content in self.folder.files.items()
@@ -122,11 +118,11 @@ class Installation:
 
     async def _of_sources(self, transaction: Transaction, files: dict[str, bytes]) -> dict[str, bytes]:
         """Their files stay, and the folder may not define the same."""
-        paths = [*files, *(held.File.declaring(id, "").path for id in self._declared)]
-        own, theirs = {*map(held.identity, paths)}, {}
-        for source, kept in (await held.by_source(transaction)).items():
+        paths = [*files, *(source_files.File.declaring(id, "").path for id in self._declared)]
+        own, theirs = {*map(source_files.identity, paths)}, {}
+        for source, kept in (await source_files.by_source(transaction)).items():
             for key, file in kept.items():
-                if held.identity(file.path) in own:
+                if source_files.identity(file.path) in own:
                     message = f"{file.path} is defined by {key} of the source {source}. Nothing was changed."
                     raise Fault(409, "ERR_DEFINITION_EXIST", message)
                 if not file.declared:
@@ -135,7 +131,7 @@ class Installation:
 
     async def _write(self, transaction: Transaction) -> Json:
         directory, (files, lines) = transaction.directory(), await self._files(transaction)
-        stored = {row["id"]: row for row in await directory.find(DECLARATIONS, {})}
+        stored = await rows.by_id(directory)
         changes = (
             self._change(stored.get(id), self._declared.get(id)) for id in sorted({*stored, *self._declared})
         )
@@ -156,23 +152,15 @@ class Installation:
         return result
 
     def _change(self, row: Json | None, one: Declared | None) -> Change | None:
-        if one:
-            if (
-                row
-                and row["fromFile"] == _digest(one.body)
-                and (row["trusted"] or not self.by_operator or _is_edited(row))
-            ):
-                return (
-                    None if row["file"] == one.file else Change(DECLARATIONS, row, row | {"file": one.file})
-                )
-            return rows.change_to(
-                row, one, file=one.file, fromFile=_digest(one.body), trusted=self.by_operator
-            )
-        if row and row["fromFile"]:
-            return Change(
-                DECLARATIONS, row, row | {"file": None, "fromFile": None} if _is_edited(row) else None
-            )
-        return None
+        if not one:
+            if not (row and row["fromFile"]):
+                return None
+            kept = row | {"file": None, "fromFile": None} if _is_edited(row) else None
+            return Change(DECLARATIONS, row, kept)
+        digest = _digest(one.body)
+        if row and row["fromFile"] == digest and (row["trusted"] or not self.by_operator or _is_edited(row)):
+            return None if row["file"] == one.file else Change(DECLARATIONS, row, row | {"file": one.file})
+        return rows.change_to(row, one, file=one.file, fromFile=digest, trusted=self.by_operator)
 
 
 async def record(
@@ -189,9 +177,17 @@ async def record(
 def author_in(environment: str | None, caller: Caller) -> Caller:
     if environment in (None, caller.environment):
         return caller
-    if not rows.is_operator(caller):
+    if not is_operator(caller):
         raise denied("ERR_NEED_OPERATOR", "Only the deployment's operator may define another environment.")
     return Caller.anonymous(str(environment))
+
+
+async def authors_context(ledger: Ledger, id: str, author: Caller, by_operator: bool) -> Context:
+    """The operator counts as a super user of whichever environment is being defined."""
+    if not await ledger.version(author.environment):
+        raise no_environment(author.environment)
+    caller = replace(author, tier=Tier.SUPER) if by_operator else author
+    return Context(id, caller, Directory(ledger.database, author.environment), ledger, "")
 
 
 def _is_edited(row: Json) -> bool:

@@ -25,12 +25,10 @@ async def describe(change: Change, directory: Directory) -> list[str]:
             details.append(f"{literal(key)} {literal(after[key])}")
         elif before[key] != after[key]:
             details.append(f"{literal(key)} from {literal(before[key])} to {literal(after[key])}")
+    if not details:
+        return []
     verb = "Change" if change.before else "Create"
-    return (
-        [f"{verb} {kind} {literal(name)}: {'; '.join(details)}", *await impact(change, directory)]
-        if details
-        else []
-    )
+    return [f"{verb} {kind} {literal(name)}: {'; '.join(details)}", *await impact(change, directory)]
 
 
 def _flat(value: object, path: str = "") -> Iterator[tuple[str, str]]:

@@ -155,12 +155,11 @@ async def create_object(args: NewObject, context: Context) -> Json:
 @writing("POST /api/v1/objects/{objectName}/fields")
 async def add_field(args: NewField, context: Context) -> Json:
     """Add a field to an object."""
-    return await _edit(
-        context,
-        "object",
-        args.objectName,
-        lambda body: body | {"fields": [*(body.get("fields") or ()), args.field]},
-    )
+
+    def edit(body: Json) -> Json:
+        return body | {"fields": [*(body.get("fields") or ()), args.field]}
+
+    return await _edit(context, "object", args.objectName, edit)
 
 
 @writing("PUT /api/v1/objects/{objectName}/fields/{fieldName}")
@@ -180,11 +179,8 @@ async def _edit_field(context: Context, args: OfField, replacement: Callable[[Js
         fields = body.get("fields") or []
         if all(field["name"] != args.fieldName for field in fields):
             raise Fault(404, "ERR_FIELD_NOT_FOUND", f"{args.objectName} has no field {args.fieldName!r}.")
-        return body | {
-            "fields": [
-                new for f in fields for new in (replacement(f) if f["name"] == args.fieldName else [f])
-            ]
-        }
+        edited = (replacement(field) if field["name"] == args.fieldName else [field] for field in fields)
+        return body | {"fields": [field for some in edited for field in some]}
 
     return await _edit(context, "object", args.objectName, edit)
 

@@ -41,9 +41,8 @@ async def get_workflow_outline(args: OfWorkflow, context: Context) -> Json:
     """Show the nodes of one, and of those that it runs, with no prompts, arguments or endpoints."""
     library = await library_of(context.ledger, context.caller)
     visible = await _visible(library, context)
-    if not (
-        found := next((one for one in visible if (one["kind"], one["name"]) == (args.kind, args.name)), None)
-    ):
+    found = next((one for one in visible if (one["kind"], one["name"]) == (args.kind, args.name)), None)
+    if not found:
         raise Fault(404, "ERR_WORKFLOW_NOT_FOUND", f"There is no {args.kind} {args.name!r} that you may run.")
     if args.kind == "flow" and (flow := library.declared.get(Flow, args.name)):
         (outliner := Outliner(library.home)).add(flow.workflow)

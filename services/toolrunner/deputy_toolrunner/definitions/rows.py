@@ -8,18 +8,13 @@ from deputy.agents.declarations import Declarations
 from deputy.agents.kinds import Declared, read_declaration
 from deputy.agents.objects import Object
 from deputy.faults import Json, denied
-from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Tier
 from deputy.workflows.snapshot import Snapshot
 from deputy_toolrunner.definitions import store
 from deputy_toolrunner.directory import Change, Directory
 from deputy_toolrunner.ledger import Transaction
 from deputy_toolrunner.operation import Context
-from deputy_toolrunner.rights import AI_PERMISSIONS, OWN_APP
+from deputy_toolrunner.rights import AI_PERMISSIONS, OWN_APP, is_operator
 from deputy_toolrunner.tables import APPLICATIONS, DECLARATIONS, PERMISSIONS
-
-
-def is_operator(caller: Caller) -> bool:
-    return caller.environment == DEFAULT_ENVIRONMENT and caller.tier is Tier.SUPER
 
 
 def has_operators_powers(context: Context) -> bool:
@@ -27,28 +22,28 @@ def has_operators_powers(context: Context) -> bool:
     return is_operator(context.caller) and not context.by_model
 
 
+async def by_id(directory: Directory) -> dict[str, Json]:
+    return {row["id"]: row for row in await directory.find(DECLARATIONS, {}, sort=[("id", 1)])}
+
+
 def change_to(before: Json | None, one: Declared, **more: Any) -> Change:
-    now, is_same = int(time.time()), before is not None and before["body"] == one.body
-    row: Json = (
-        DECLARATIONS.view(before or {"createTime": now, "version": 0})
-        | {"id": one.id, "body": one.body}
-        | more
-    )
-    return Change(
-        DECLARATIONS, before, row | ({} if is_same else {"version": row["version"] + 1, "updateTime": now})
-    )
+    now = int(time.time())
+    row = DECLARATIONS.view(before or {"createTime": now, "version": 0})
+    row.update(id=one.id, body=one.body)
+    if not before or before["body"] != one.body:
+        row |= {"version": row["version"] + 1, "updateTime": now}
+    return Change(DECLARATIONS, before, row | more)
 
 
 async def settle_definitions(context: Context) -> None:
     """Follows every write, an undo included."""
     directory = context.directory
     if any(change.table is DECLARATIONS for change in directory.changes):
-        snapshot, _ = await store.in_force(context.transaction)
+        snapshot = await store.in_force(context.transaction)
         by_operator = has_operators_powers(context)
         await settle(context.transaction, directory, snapshot.files, snapshot.profiles, by_operator)
     elif any(c.table is APPLICATIONS and not c.before and c.row["id"] == OWN_APP for c in directory.changes):
-        rows = await directory.find(DECLARATIONS, {})
-        await _make_permissions(directory, Declarations({row["id"]: row["body"] for row in rows}))
+        await _make_permissions(directory, await by_id(directory))
 
 
 async def settle(
@@ -65,13 +60,10 @@ async def settle(
             if row["trusted"]:  # an undo would bring back what the operator had replaced
                 await directory.note(DECLARATIONS, row, {"trusted": False})
                 row["trusted"] = False
-    rows = await directory.find(DECLARATIONS, {}, sort=[("id", 1)])
-    bodies, trusted = (
-        {row["id"]: row["body"] for row in rows},
-        tuple(row["id"] for row in rows if row["trusted"]),
-    )
-    if rows:
-        await _make_permissions(directory, Declarations(bodies))
+    if rows := await by_id(directory):
+        await _make_permissions(directory, rows)
+    bodies = {id: row["body"] for id, row in rows.items()}
+    trusted = tuple(id for id, row in rows.items() if row["trusted"])
     return await store.put_in_force(transaction, Snapshot(files, profiles, bodies, trusted), **about)
 
 
@@ -85,15 +77,13 @@ def needs_operator(what: str, why: str) -> Exception:
     return denied("ERR_NEED_OPERATOR", f"{what}: {who}, because {why}. Nothing was changed.")
 
 
-async def _make_permissions(directory: Directory, declared: Declarations) -> None:
+async def _make_permissions(directory: Directory, stored: dict[str, Json]) -> None:
     """They are never removed: roles name them, and an undo may bring their object back."""
     if not await directory.first(APPLICATIONS, id=OWN_APP):
         await directory.insert(APPLICATIONS, {"id": OWN_APP, "name": "Deputy's agents and objects"})
+    declared = Declarations({id: row["body"] for id, row in stored.items()})
     wanted = AI_PERMISSIONS | {id: name for made in declared.all(Object) for id, name in made.rights.items()}
-    there, now = (
-        {row["id"] for row in await directory.find(PERMISSIONS, {"appID": OWN_APP})},
-        int(time.time()),
-    )
+    there, now = {*await directory.ids(PERMISSIONS, {"appID": OWN_APP})}, int(time.time())
     rows = (
         {"appID": OWN_APP, "id": id, "name": id, "description": name, "createTime": now, "updateTime": now}
         for id, name in wanted.items()

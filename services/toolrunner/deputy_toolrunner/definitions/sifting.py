@@ -15,7 +15,7 @@ from deputy.workflows.folder import Folder
 from deputy.workflows.library import Library
 from deputy.workflows.paths import MAX_PATH, clean
 from deputy.workflows.snapshot import Snapshot
-from deputy_toolrunner.definitions.held import File, Files, identity
+from deputy_toolrunner.definitions.source_files import File, Files, identity
 
 MAX_FINDINGS = 10
 _TWICE = "Another item of this source defines it too."

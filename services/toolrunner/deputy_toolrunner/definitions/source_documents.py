@@ -10,11 +10,13 @@ from msgspec import Struct
 from pydantic import ValidationError
 
 from deputy.faults import Fault, Unavailable
-from deputy.identity import Scope, Tier
+from deputy.identity import Tier
 from deputy.messages import knowledge as asked
 from deputy.messages.base import new_id
 from deputy.sources import Synced, Verdict
 from deputy.workflows.findings import findings_of
+from deputy_toolrunner.definitions.documents import place_of
+from deputy_toolrunner.definitions.store import get_sealed, put_sealed
 from deputy_toolrunner.knowledge import knowledge
 from deputy_toolrunner.knowledge.reading import read
 from deputy_toolrunner.ledger import Transaction
@@ -47,9 +49,7 @@ class SourceDocuments:
         self._listed: dict[str, dict[str, asked.Document]] = {}
 
     async def sync(self, offers: dict[str, Offer | None]) -> Synced:
-        self._key = await self._ledger.keys.get(Scope(self._environment))
-        sealed = await Transaction(self._ledger, self._environment, None).blobs.get(self._blob)
-        self._claims = self._key.open(sealed, dict[str, Claim]) if sealed else {}
+        self._claims = await self._stored_claims(Transaction(self._ledger, self._environment, None))
         self._deadline = time.monotonic() + WORK_SECONDS
         gone = sorted(self._claims.keys() - offers.keys())
         if self._context.caller.tier < Tier.SUPER:
@@ -70,7 +70,7 @@ class SourceDocuments:
         return is_in_time and not self._is_dry
 
     async def _keep(self, key: str, offer: Offer) -> Verdict:
-        _, index, name = (*offer.path.split("/", 2), "")[:3]
+        index, name = place_of(offer.path)
         access = [knowledge.EVERYONE] if offer.access is None else offer.access
         try:
             at = knowledge.Placed(index=index, name=name, access=access, topics=offer.topics)
@@ -127,13 +127,13 @@ class SourceDocuments:
             self._listed[index] = {document.name: document for document in found}
         return self._listed[index]
 
+    async def _stored_claims(self, transaction: Transaction) -> dict[str, Claim]:
+        return await get_sealed(transaction, self._blob, dict[str, Claim]) or {}
+
     async def _claim(self, key: str, claim: Claim | None) -> None:
         async def save(transaction: Transaction) -> dict[str, Claim]:
-            sealed = await transaction.blobs.get(self._blob)
-            before = self._key.open(sealed, dict[str, Claim]) if sealed else {}
-            claims = {k: c for k, c in (before | {key: claim}).items() if c}
-            await transaction.blobs.delete(self._blob)
-            await transaction.blobs.put(self._blob, self._key.seal(claims))
+            claims = {k: c for k, c in (await self._stored_claims(transaction) | {key: claim}).items() if c}
+            await put_sealed(transaction, self._blob, claims)
             return claims
 
         self._claims = await self._ledger.transact(self._environment, save)

@@ -5,25 +5,24 @@ from functools import partial
 from typing import Annotated
 
 import msgspec
-from msgspec.structs import replace
 from pydantic import Base64Bytes, Field
 
-from deputy.faults import Fault, Json, Unavailable, bad_argument, no_environment
+from deputy.faults import Fault, Json, Unavailable, bad_argument
 from deputy.identity import Tier
 from deputy.sources import Synced
 from deputy.tasks import Ongoing
 from deputy.workflows.snapshot import MAX_BYTES, Snapshot
 from deputy_toolrunner.arguments import Arguments, Name
-from deputy_toolrunner.definitions import held, rows, store
-from deputy_toolrunner.definitions.applying import author_in, record
+from deputy_toolrunner.definitions import rows, source_files, store
+from deputy_toolrunner.definitions.applying import author_in, authors_context, record
 from deputy_toolrunner.definitions.documents import is_document
-from deputy_toolrunner.definitions.held import File, Files
 from deputy_toolrunner.definitions.sifting import Sieve, denial, privilege
 from deputy_toolrunner.definitions.source_documents import Offer, SourceDocuments
-from deputy_toolrunner.directory import Change, Directory
+from deputy_toolrunner.definitions.source_files import File, Files
+from deputy_toolrunner.directory import Change
 from deputy_toolrunner.ledger import Transaction
 from deputy_toolrunner.operation import Context, Effect, operation
-from deputy_toolrunner.rights import AUTHOR
+from deputy_toolrunner.rights import AUTHOR, is_operator
 from deputy_toolrunner.tables import DECLARATIONS
 
 PATH = "/api/v1/sources/{source}"
@@ -70,15 +69,14 @@ async def _once(args: Source, context: Context, is_dry: bool) -> Json:
 class Sync:
     def __init__(self, args: Source, context: Context) -> None:
         self._args, self._id, self._ledger = args, context.id, context.ledger
-        self._by_operator = rows.is_operator(context.caller)
+        self._by_operator = is_operator(context.caller)
         self._author = author_in(args.environment, context.caller)
 
     async def run(self, is_dry: bool) -> Json:
         items, ledger, environment = self._args.items, self._ledger, self._author.environment
         if sum(len(item.content) for item in items.values() if item) > MAX_BYTES:
             raise bad_argument("items", f"hold over {MAX_BYTES >> 20} MB")
-        if not await ledger.version(environment):
-            raise no_environment(environment)
+        context = await authors_context(ledger, self._id, self._author, self._by_operator)
         files: dict[str, File | None] = {}
         offers: dict[str, Offer | None] = {}
         for key, item in items.items():
@@ -88,18 +86,16 @@ class Sync:
                 offers[key] = Offer(item.path, item.content, item.access, item.topics)
             else:
                 files[key] = File(item.path, item.content)
-        self._seen = await self._state(Transaction(ledger, environment, None))
+        self._seen = await self._state(context.transaction)
         changes = await asyncio.to_thread(self._plan, files)
         if changes and not is_dry:
             await ledger.transact(environment, self._write)
-        caller = replace(self._author, tier=Tier.SUPER) if self._by_operator else self._author
-        context = Context(self._id, caller, Directory(ledger.database, environment), ledger, "")
         documents = await SourceDocuments(self._args.source, context, is_dry).sync(offers)
         synced = Synced(changes + documents.changes, self._verdicts | documents.items)
         return dict(msgspec.to_builtins(synced))
 
     async def _state(self, transaction: Transaction) -> tuple[Snapshot, dict[str, Files]]:
-        return (await store.in_force(transaction))[0], await held.by_source(transaction)
+        return await store.in_force(transaction), await source_files.by_source(transaction)
 
     def _plan(self, offered: dict[str, File | None]) -> list[str]:
         snapshot, sources = self._seen
@@ -138,7 +134,7 @@ class Sync:
         if await self._state(transaction) != self._seen:
             raise Fault(409, "ERR_CONFLICT", "The definitions changed meanwhile. Try again.")
         directory, before = transaction.directory(), sources.get(self._args.source, {}).values()
-        stored = {row["id"]: row for row in await directory.find(DECLARATIONS, {})}
+        stored = await rows.by_id(directory)
         paths = {file.path for file in self._files.values()}
         gone = (stored.get(file.declared.id) for file in before if file.declared and file.path not in paths)
         changes = [Change(DECLARATIONS, row, None) for row in gone if row] + [
@@ -151,5 +147,5 @@ class Sync:
         files = {path: content for path, content in snapshot.files.items() if path not in own}
         files |= {file.path: file.content for file in self._files.values() if not file.declared}
         digest = await rows.settle(transaction, directory, files, snapshot.profiles, self._by_operator)
-        await held.save(transaction, sources | {self._args.source: self._files})
+        await source_files.save(transaction, sources | {self._args.source: self._files})
         await record(transaction, self._author, directory.changes, self._id, "sync_source", digest)

@@ -1,15 +1,30 @@
 """Definitions are stored whole and sealed, under their digest, so a run keeps the ones that it began with."""
 
 from functools import cache, partial
+from typing import TypeVar
 
-from deputy.faults import Fault, Json
+from deputy.faults import Fault
 from deputy.identity import Caller, Scope
-from deputy.mongo import Blobs, Database
+from deputy.mongo import Database
 from deputy.workflows.library import Libraries, Library
 from deputy.workflows.snapshot import Snapshot
 from deputy_toolrunner.ledger import Ledger, Transaction
 
+T = TypeVar("T")
 KEEP_SECONDS = 32 * 24 * 3600  # replaced ones outlast any plan that waits
+
+
+async def get_sealed(transaction: Transaction, name: str, shape: type[T]) -> T | None:
+    """A value that is sealed for the whole environment."""
+    if not (sealed := await transaction.blobs.get(name)):
+        return None
+    return (await transaction.ledger.keys.get(Scope(transaction.environment))).open(sealed, shape)
+
+
+async def put_sealed(transaction: Transaction, name: str, value: object) -> None:
+    key = await transaction.ledger.keys.get(Scope(transaction.environment))
+    await transaction.blobs.delete(name)
+    await transaction.blobs.put(name, key.seal(value))
 
 
 async def digest_in_force(database: Database, environment: str) -> str:
@@ -18,11 +33,11 @@ async def digest_in_force(database: Database, environment: str) -> str:
 
 
 async def load(ledger: Ledger, environment: str, digest: str) -> Snapshot:
-    if not (sealed := await Blobs(ledger.database, environment).get(f"definitions.{digest}")):
-        raise Fault(
-            410, "ERR_DEFINITIONS_GONE", "The definitions that this run began with are no longer kept."
-        )
-    return (await ledger.keys.get(Scope(environment))).open(sealed, Snapshot)
+    if snapshot := await get_sealed(
+        Transaction(ledger, environment, None), f"definitions.{digest}", Snapshot
+    ):
+        return snapshot
+    raise Fault(410, "ERR_DEFINITIONS_GONE", "The definitions that this run began with are no longer kept.")
 
 
 async def library_of(ledger: Ledger, caller: Caller) -> Library:
@@ -34,12 +49,10 @@ def _libraries(ledger: Ledger) -> Libraries:
     return Libraries(partial(load, ledger))
 
 
-async def in_force(transaction: Transaction) -> tuple[Snapshot, Json]:
-    """As the transaction sees it, with the environment's row."""
-    ledger, environment = transaction.ledger, transaction.environment
-    row = await ledger.database.environments.find_one({"_id": environment}, session=transaction.session) or {}
-    sealed = await transaction.blobs.get(f"definitions.{row.get('definitions')}")
-    return (await ledger.keys.get(Scope(environment))).open(sealed, Snapshot) if sealed else Snapshot({}), row
+async def in_force(transaction: Transaction) -> Snapshot:
+    environments = transaction.ledger.database.environments
+    row = await environments.find_one({"_id": transaction.environment}, session=transaction.session) or {}
+    return await get_sealed(transaction, f"definitions.{row.get('definitions')}", Snapshot) or Snapshot({})
 
 
 async def put_in_force(transaction: Transaction, snapshot: Snapshot, **about: str) -> str:
@@ -51,6 +64,5 @@ async def put_in_force(transaction: Transaction, snapshot: Snapshot, **about: st
     if (replaced := before.get("definitions", "")) != digest:
         await transaction.blobs.expire(f"definitions.{replaced}", KEEP_SECONDS)
         if digest:
-            key = await ledger.keys.get(Scope(environment))
-            await transaction.blobs.put(f"definitions.{digest}", key.seal(snapshot))
+            await put_sealed(transaction, f"definitions.{digest}", snapshot)
     return digest

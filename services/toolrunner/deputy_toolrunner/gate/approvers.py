@@ -3,9 +3,8 @@
 from deputy.faults import Fault, Json, denied
 from deputy.identity import Caller
 from deputy_toolrunner.gate.plan import StoredPlan, no_such_plan
-from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.ledger import Ledger, Transaction
-from deputy_toolrunner.rights import APPROVE, READ, Rights, rights_of
+from deputy_toolrunner.rights import APPROVE, READ, Rights, rights_in
 
 
 def visible_to(rights: Rights) -> Json:
@@ -44,5 +43,4 @@ def why_no_say(ledger: Ledger, rights: Rights, plan: StoredPlan, *, approves: bo
 
 
 async def _rights(transaction: Transaction, caller: Caller) -> Rights:
-    directory = transaction.directory()
-    return await rights_of(await identify(directory, caller.credential), directory)
+    return await rights_in(transaction.directory(), caller.credential)

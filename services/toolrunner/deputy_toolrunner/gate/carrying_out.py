@@ -65,9 +65,9 @@ async def _make_calls(reader: Transaction, id: str) -> None:
 
 
 async def _note(id: str, call: Call, outcome: Outcome, transaction: Transaction) -> None:
-    if await transaction.recall(call.row, call.asked) or not (
-        plan := await find_plan(transaction, {"id": id})
-    ):
+    if await transaction.recall(call.row, call.asked):
+        return None
+    if not (plan := await find_plan(transaction, {"id": id})):
         return None
     await plan.answer(transaction, call, outcome)
     transaction.counts.append(partial(count, call, outcome))

@@ -13,7 +13,6 @@ from deputy.messages.toolrunner import ResetRootPassword
 from deputy.mongo import Database
 from deputy.shapes import Named
 from deputy_toolrunner.arguments import Arguments, Name, Password
-from deputy_toolrunner.definitions.rows import is_operator
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.identity.passwords import hash_password, new_password
@@ -21,6 +20,7 @@ from deputy_toolrunner.ledger import Ledger, Transaction, living
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.privacy import deletion
 from deputy_toolrunner.rbac.users import NEW_USER, ROOT_ID
+from deputy_toolrunner.rights import is_operator
 from deputy_toolrunner.tables import USERS
 
 PATH = "/api/v1/environments"

@@ -11,10 +11,10 @@ from deputy.faults import Fault, Json, Unavailable, bad_argument
 from deputy.identity import Tier
 from deputy.messages import knowledge as asked
 from deputy.shapes import Named, page
+from deputy_toolrunner.access_lists import holds_of
 from deputy_toolrunner.arguments import Arguments, Line, Name, Names, Number, RestOnly, from_commas
 from deputy_toolrunner.definitions.store import library_of
 from deputy_toolrunner.knowledge.reading import read
-from deputy_toolrunner.knowledge.rights import holds_of
 from deputy_toolrunner.operation import Context, Effect, operation
 
 MAX_HITS = 20
@@ -110,8 +110,7 @@ class Query(Arguments):
 @operation("GET /api/v1/knowledge", Tier.REGULAR, answers=page(_AN_INDEX))
 async def list_indexes(_: Arguments, context: Context) -> Json:
     """List the indexes that the caller may read."""
-    question = asked.ListIndexes(context.caller.environment, await holds_of(context))
-    return _listing(await context.ledger.bus.ask(question), context)
+    return _listing(await _readable_indexes(context), context)
 
 
 @operation(f"PUT {_INDEX}", Tier.SUPER, Effect.OWN, answers=_AN_INDEX)
@@ -132,9 +131,8 @@ async def delete_index(args: InIndex, context: Context) -> Json:
 async def list_documents(args: InIndex, context: Context) -> Json:
     """List an index's documents that the caller may read."""
     _, model = await _embed(context)
-    question = asked.ListDocuments(
-        context.caller.environment, await holds_of(context), args.index, model or ""
-    )
+    holds = await holds_of(context.ledger, context.caller)
+    question = asked.ListDocuments(context.caller.environment, holds, args.index, model or "")
     return _listing(await context.ledger.bus.ask(question), context) | {"embeddingModel": model or None}
 
 
@@ -175,7 +173,7 @@ async def search_knowledge(args: Query, context: Context) -> Json:
         raise Fault(409, "ERR_NO_EMBEDDING", f"Semantic search is not possible. {cause}")
     question = asked.SearchKnowledge(
         context.caller.environment,
-        await holds_of(context),
+        await holds_of(context.ledger, context.caller),
         indexes,
         min(max(args.topK, 1), MAX_HITS),
         "" if args.mode == "semantic" else args.query,
@@ -186,13 +184,17 @@ async def search_knowledge(args: Query, context: Context) -> Json:
     return {"hits": await context.ledger.bus.ask(question), "mode": args.mode if vector else "keyword"}
 
 
+async def _readable_indexes(context: Context) -> list[asked.Index]:
+    holds = await holds_of(context.ledger, context.caller)
+    return await context.ledger.bus.ask(asked.ListIndexes(context.caller.environment, holds))
+
+
 async def _within_agent(args: Query, context: Context) -> tuple[list[str] | None, list[str]]:
     """A declared agent searches only its own indexes, which a call may narrow. None if it has none."""
     agent = (await library_of(context.ledger, context.caller)).declared.get(Agent, context.agent)
     if not agent:
         return args.sourceIds, args.topics
-    question = asked.ListIndexes(context.caller.environment, await holds_of(context))
-    own = {index.name for index in await context.ledger.bus.ask(question)} & {*_topics(agent.indexes)}
+    own = {index.name for index in await _readable_indexes(context)} & {*_topics(agent.indexes)}
     if outside := set(args.sourceIds) - own:
         raise bad_argument(
             "sourceIds", f"{min(outside)!r} is not one of your indexes: {', '.join(sorted(own))}"

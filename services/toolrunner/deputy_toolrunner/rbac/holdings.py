@@ -51,10 +51,8 @@ async def shifts(changes: list[Change], directory: Directory) -> list[Shift]:
     grants = await _touched_grants(changes, directory)
     old_grants = undone(USER_ROLES, grants)
     both = [*grants.values(), *old_grants.values()]
-    roles, users = (
-        await roles_in(both, directory),
-        await directory.like(USERS, [{"id": g["userID"]} for g in both]),
-    )
+    roles = await roles_in(both, directory)
+    users = await directory.like(USERS, [{"id": grant["userID"]} for grant in both])
     old_roles, old_users = undone(ROLES, roles), undone(USERS, users)
 
     found: dict[tuple[str, str], Shift] = {}

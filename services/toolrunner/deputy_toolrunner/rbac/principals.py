@@ -15,16 +15,8 @@ from deputy_toolrunner.rbac.holdings import holdings, roles_in
 from deputy_toolrunner.tables import RESOURCES, USER_ROLES, USERS
 
 _SHOWN = (
-    "id",
-    "username",
-    "nickname",
-    "email",
-    "appIDs",
-    "manager",
-    "authType",
-    "lastLogin",
-    "profile",
-    "createTime",
+    *("id", "username", "nickname", "email", "appIDs", "manager"),
+    *("authType", "lastLogin", "profile", "createTime"),
 )
 
 
@@ -52,11 +44,8 @@ async def get_principal(ledger: Ledger, request: GetPrincipal) -> Principal:
 
 async def get_rules(ledger: Ledger, request: GetRules) -> RuleChanges:
     """Changes are applied over whatever was read, so a write in the middle of a long read does no harm."""
-    reader, since, rules = (
-        Transaction(ledger, request.environment, None),
-        request.since,
-        dict[int, Rule | None](),
-    )
+    reader, since = Transaction(ledger, request.environment, None), request.since
+    rules: dict[int, Rule | None] = {}
     if not since:
         since = await ledger.version(request.environment)
         rows = await reader.directory().find(RESOURCES, {"appID": request.app}, batch_size=20_000)

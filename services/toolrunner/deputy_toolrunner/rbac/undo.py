@@ -126,14 +126,8 @@ async def _undo(which: Json, context: Context) -> Json:
 def _revert(made: Change, current: Json | None) -> Change:
     table = made.table
     if since := Change(table, made.after, current and table.view(current)).fields:
-        what = (
-            "was deleted"
-            if not current
-            else f"has another {', '.join(since)}"
-            if made.after
-            else "exists again"
-        )
-        raise _refusal(f"{_named(made)} {what}")
+        what = f"has another {', '.join(since)}" if made.after else "exists again"
+        raise _refusal(f"{_named(made)} {what if current else 'was deleted'}")
     if made.before is None:
         if table is USERS and made.row["manager"] == "super":
             raise _refusal("a super user cannot be deleted")

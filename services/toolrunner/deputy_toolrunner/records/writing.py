@@ -82,10 +82,8 @@ async def describe(change: Change, directory: Directory) -> list[str]:
     if not change.before:
         subject, details = f"Create {subject}", [f"{name} {literal(new[name])}" for name in names]
     elif not change.after:
-        subject, details = (
-            f"Delete {subject}",
-            [f"{name} {literal(str(old[name])[:80])}" for name in names[:3]],
-        )
+        subject = f"Delete {subject}"
+        details = [f"{name} {literal(str(old[name])[:80])}" for name in names[:3]]
     else:
         subject = f"Change {subject}"
         details = [f"{name} from {literal(old.get(name))} to {literal(new.get(name))}" for name in names]

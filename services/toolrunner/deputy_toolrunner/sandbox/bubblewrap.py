@@ -21,13 +21,8 @@ TRUST = {
     name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE") if os.getenv(name)
 }
 CERTIFICATES = (
-    *(
-        "/etc/ssl/certs",
-        "/etc/ssl/cert.pem",
-        "/etc/pki/tls/certs",
-        "/etc/pki/tls/cert.pem",
-        "/etc/pki/ca-trust",
-    ),
+    *("/etc/ssl/certs", "/etc/ssl/cert.pem"),
+    *("/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/ca-trust"),
     *("/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates"),
     *TRUST.values(),
 )

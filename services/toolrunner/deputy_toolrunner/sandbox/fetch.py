@@ -4,7 +4,6 @@ import asyncio
 import re
 import ssl
 from functools import lru_cache
-from html.parser import HTMLParser
 
 import httpx2
 from msgspec.structs import replace
@@ -13,13 +12,14 @@ from socksio import SOCKSError
 from deputy.faults import Fault, Json
 from deputy.messages.sandbox import Fetch, after_start, failure, refusal
 from deputy_toolrunner.sandbox.guard import Guard
+from deputy_toolrunner.sandbox.html_text import visible_text
 
 MAX_REDIRECTS = 10
 CONNECT_SECONDS = 10
 _PORTS = {"http": 80, "https": 443}
 _PROXY_PORTS = _PORTS | {"socks5": 1080, "socks5h": 1080}
 _FOR_ANYONE = re.compile(r"(?i)accept(-\w+)?|user-agent|content-type|range")
-_UNSEEN = ("script", "style", "head", "noscript", "iframe")
+_BROKEN = (httpx2.HTTPError, httpx2.InvalidURL, SOCKSError, OSError, LookupError, ValueError)
 
 
 def failed(message: str) -> Fault:
@@ -55,18 +55,15 @@ async def fetch(job: Fetch, guard: Guard) -> Json:
     except TimeoutError:
         raise failure("ERR_TIMED_OUT", f"The request took over {job.seconds:g} s.") from None
     if job.strip_html:
-        reply["body"] = await asyncio.to_thread(_visible_text, reply["body"])
+        reply["body"] = await asyncio.to_thread(visible_text, reply["body"])
     return reply
 
 
 async def _follow(job: Fetch, guard: Guard) -> Json:
     proxy = await _proxy(job.proxy, guard) if job.proxy else None
-    unshared = httpx2.Limits(
-        max_keepalive_connections=0
-    )  # two names at one address each need their own check
-    async with httpx2.AsyncHTTPTransport(
-        tls(job.verify, job.authorities), proxy=proxy, limits=unshared
-    ) as transport:
+    unshared = httpx2.Limits(max_keepalive_connections=0)  # two names at one address each need a check
+    trust = tls(job.verify, job.authorities)
+    async with httpx2.AsyncHTTPTransport(trust, proxy=proxy, limits=unshared) as transport:
         for redirects in range(MAX_REDIRECTS + 1):
             try:
                 url, host, port = address(job.url)
@@ -77,19 +74,11 @@ async def _follow(job: Fetch, guard: Guard) -> Json:
                 job = _redirected(job, url, response)
             except Fault as fault:
                 raise after_start(fault) if redirects else fault from None
-            except (
-                httpx2.HTTPError,
-                httpx2.InvalidURL,
-                SOCKSError,
-                OSError,
-                LookupError,
-                ValueError,
-            ) as error:
+            except _BROKEN as error:
                 cause = str(error).rstrip(".") or type(error).__name__
                 is_unsent = not redirects and isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-                raise (not_sent if is_unsent else failed)(
-                    f"The request to {host}:{port} failed: {cause}."
-                ) from None
+                message = f"The request to {host}:{port} failed: {cause}."
+                raise (not_sent if is_unsent else failed)(message) from None
     raise failed(f"The request was redirected more than {MAX_REDIRECTS} times.")
 
 
@@ -136,13 +125,9 @@ async def _read(response: httpx2.Response, limit: int) -> Json:
     async for chunk in response.aiter_bytes():
         body += chunk
         if len(body) > limit:
-            raise too_large(limit)
+            raise failure("ERR_LIMIT_EXCEEDED", f"The reply is over {limit:,} bytes (maxResponseBytes).")
     text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
     return {"status_code": response.status_code, "headers": dict(response.headers), "body": text}
-
-
-def too_large(limit: int) -> Fault:
-    return failure("ERR_LIMIT_EXCEEDED", f"The reply is over {limit:,} bytes (maxResponseBytes).")
 
 
 @lru_cache(maxsize=16)
@@ -153,30 +138,3 @@ def tls(verify: bool = True, authorities: str = "") -> ssl.SSLContext:
         return ssl.create_default_context(cadata=authorities.encode("ascii", "ignore").decode())
     except (ssl.SSLError, ValueError):
         raise failed("The file in caBundle holds no PEM certificate.") from None
-
-
-class _Text(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.runs: list[str] = []
-        self._inside: set[str] = set()
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _UNSEEN:
-            self._inside.add(tag)
-        elif tag == "body":  # which ends a head that was left open
-            self._inside.discard("head")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._inside.discard(tag)
-
-    def handle_data(self, data: str) -> None:
-        if data.strip() and not self._inside:
-            self.runs.append(data.strip())
-
-
-def _visible_text(html: str) -> str:
-    parser = _Text()
-    parser.feed(html)
-    parser.close()
-    return "\n".join(parser.runs)

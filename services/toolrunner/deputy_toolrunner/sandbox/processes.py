@@ -138,10 +138,8 @@ class Processes:
 
     async def _spawn(self, launch: Launch, bwrap: str, scratch: Path) -> Process:
         settings, home = self.settings, bubblewrap.SCRATCH if bwrap else str(scratch)
-        scratch_bytes, command = (
-            settings.sandbox_scratch_megabytes << 20,
-            [*PYTHON, "-c", _ENTER, *launch.command],
-        )
+        scratch_bytes = settings.sandbox_scratch_megabytes << 20
+        command = [*PYTHON, "-c", _ENTER, *launch.command]
         limits = {
             "RLIMIT_DATA": settings.sandbox_memory_megabytes << 20,
             "RLIMIT_FSIZE": scratch_bytes,
@@ -150,11 +148,8 @@ class Processes:
             "RLIMIT_CORE": 0,
         }
         variables = {"HOME": home, "TMPDIR": home, "LANG": "C.UTF-8", "PATH": os.getenv("PATH", os.defpath)}
-        variables |= {
-            "OMP_NUM_THREADS": "1",
-            **bubblewrap.TRUST,
-            **launch.variables,
-        }  # threads count as processes
+        variables["OMP_NUM_THREADS"] = "1"  # threads count as processes
+        variables |= bubblewrap.TRUST | launch.variables
         if bwrap:
             limits["RLIMIT_NPROC"] = settings.sandbox_processes  # which only its own namespace counts towards
             network = (*bubblewrap.CERTIFICATES, *bubblewrap.NAME_SERVICE) if launch.network else ()

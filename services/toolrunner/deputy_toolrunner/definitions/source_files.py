@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from deputy.agents.kinds import KINDS, Declared, kind_of
-from deputy.identity import Scope
 from deputy.workflows.folder import SUFFIXES, fold
+from deputy_toolrunner.definitions.store import get_sealed, put_sealed
 from deputy_toolrunner.ledger import Transaction
 
 _BLOB = "sources"
@@ -38,12 +38,8 @@ def identity(path: str) -> str:
 
 
 async def by_source(transaction: Transaction) -> dict[str, Files]:
-    if not (sealed := await transaction.blobs.get(_BLOB)):
-        return {}
-    return (await transaction.ledger.keys.get(Scope(transaction.environment))).open(sealed, dict[str, Files])
+    return await get_sealed(transaction, _BLOB, dict[str, Files]) or {}
 
 
 async def save(transaction: Transaction, sources: dict[str, Files]) -> None:
-    key = await transaction.ledger.keys.get(Scope(transaction.environment))
-    await transaction.blobs.delete(_BLOB)
-    await transaction.blobs.put(_BLOB, key.seal({name: files for name, files in sources.items() if files}))
+    await put_sealed(transaction, _BLOB, {name: files for name, files in sources.items() if files})
