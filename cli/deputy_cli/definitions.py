@@ -58,10 +58,12 @@ def write_schemas(folder: Path) -> None:
 
 def usable(snapshot: Snapshot, folder: Path) -> Snapshot:
     library = Library(snapshot)
-    if errors := checking.blocking(library):
+    findings = checking.check(library)
+    if any(finding.is_error for finding in findings) and (errors := checking.blocking(library)):
         raise StartupError("\n".join([f"{folder} has {_count(len(errors), 'error')}.", *map(str, errors)]))
-    if others := checking.check(library):
-        print(f"`deputy check` has {_count(len(others), 'remark')} on {folder}.", file=sys.stderr, flush=True)
+    if findings:
+        remarks = _count(len(findings), "remark")
+        print(f"`deputy check` has {remarks} on {folder}.", file=sys.stderr, flush=True)
     return snapshot
 
 
