@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
 
@@ -144,6 +145,7 @@ def team(operator, _site, notes):
         | api("long", _site.page("/long", "x" * 50_000), **SAFE)
         | api("forward", url + "/tickets/{recordId}", objectName="ticket", **SAFE)
         | api("guarded", url, requiredPermissions=["oa-app/delete_user"], **SAFE)
+        | api("held", f"{url}/held", ai={"exposed": False})
         | api("unexposed", url, ai={"exposed": False})
         | declare(
             "Actions",
@@ -227,6 +229,21 @@ def test_a_person_calls_directly_under_the_same_permissions_and_a_resend_does_no
     send = partial(team.ann.request, "POST", "/api/v1/tools/action_unexposed", {}, {"Idempotency-Key": "one"})
     assert [send().json()["result"] for _ in range(2)] == ["fine"] * 2
     assert len(site.requests) == 1
+
+
+def test_a_call_that_its_toolrunner_never_logs_is_logged_as_unknown(team, site, stack):
+    own = {"env": team.ann.environment, "_id": {"$regex": "unlogged$"}}
+    with stack.mongo() as mongo, ThreadPoolExecutor() as pool:
+        outbox = mongo.deputy_toolrunner.outbox
+        assert use(team.ann, "action_echo")["ok"]
+        assert not outbox.find_one(own)
+        sending = pool.submit(team.ann.api, "POST", "tools/action_held")
+        eventually(lambda: len(site.requests) == 2)
+        assert outbox.update_many(own, {"$set": {"at": 0}}).modified_count == 1  # as if its time were up
+        [entry] = team.root.log("rbac-console", resName="/api/v1/tools/action_held")
+        site.let_go.set()
+        assert sending.result()["ok"]
+    assert (entry["username"], entry["result"]["code"]) == ("ann", "ERR_OUTCOME_UNKNOWN")
 
 
 def test_a_failure_is_a_result_and_a_long_one_is_cut(team):

@@ -13,6 +13,7 @@ from deputy.cache import Cache
 from deputy.chat import ToolResult
 from deputy.faults import ERASED, Fault, Unavailable
 from deputy.identity import DEFAULT_ENVIRONMENT, Caller, Credential
+from deputy.messages.audit import Audited
 from deputy.messages.sandbox import may_have_begun
 from deputy.messages.toolrunner import Origin, Perform, Performed, Ran, RunCalls, RunStep
 from deputy.sealing import Key, new_key
@@ -158,6 +159,7 @@ class Executor:
         context = Context(call.id, caller, Directory(ledger.database, caller.environment), ledger, call.ip)
         if not call.has_effect and (held := self._rights.get((caller.credential, caller.rights))):
             context.held = Rights(caller, held.permissions, held.roles)  # the caller was identified just now
+        context.event = partial(self._event, call, caller)
         try:
             if call.writes:
                 outcome = await ledger.transact(caller.environment, lambda tx: self._write(tx, call, caller))
@@ -170,6 +172,8 @@ class Executor:
         except Fault as fault:
             outcome = Outcome(problem=fault.problem)
             await self._log(call, context.caller, outcome)
+        if context.stand_in:
+            await ledger.database.outbox.delete_one({"_id": context.stand_in})
         count(call, outcome)
         time_call(call, started)
         return outcome
@@ -189,14 +193,17 @@ class Executor:
 
     async def _log(self, call: Call, caller: Caller, outcome: Outcome) -> None:
         if call.origin or (call.operation and call.operation.is_logged):
-            try:
-                key = await self._ledger.keys.get(caller.scope)
-            except Fault as fault:
-                if fault.problem.code != ERASED:
-                    raise
-                key = Key(new_key())  # the log keeps no content of an erased user
-            event = call.event(caller, key, outcome)
+            event = await self._event(call, caller, outcome)
             await self._ledger.bus.publish(event, caller.environment, id=event.id)
+
+    async def _event(self, call: Call, caller: Caller, outcome: Outcome) -> Audited:
+        try:
+            key = await self._ledger.keys.get(caller.scope)
+        except Fault as fault:
+            if fault.problem.code != ERASED:
+                raise
+            key = Key(new_key())  # the log keeps no content of an erased user
+        return call.event(caller, key, outcome)
 
 
 def _result_of(call: Call, outcome: Outcome) -> ToolResult:

@@ -16,10 +16,11 @@ from referencing import Registry
 from deputy.faults import Fault, Json, bad_argument, bad_credential, denied
 from deputy.identity import Caller, Tier
 from deputy.messages.agents import Tool
+from deputy.messages.audit import Audited
 from deputy.shapes import Shape
 from deputy_toolrunner.arguments import Arguments
 from deputy_toolrunner.directory import Directory
-from deputy_toolrunner.ledger import Ledger, Transaction
+from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 from deputy_toolrunner.rights import Rights, rights_of
 
 
@@ -44,6 +45,8 @@ class Context:
     app: str | None = None  # the application acted on, for the log
     agent: str | None = None  # the agent or workflow whose call this is
     held: Rights | None = None  # once they are known
+    event: Callable[[Outcome], Awaitable[Audited]] | None = None  # the call's log entry, were it to end so
+    stand_in: str | None = None  # a letter in the outbox, to be withdrawn once the call is logged
 
     async def rights(self) -> Rights:
         """As they stand now."""

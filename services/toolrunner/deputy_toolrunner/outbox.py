@@ -15,13 +15,13 @@ _KINDS = {kind.subject: kind for kind in (Audited, RunRequested)}
 _ABANDONED_SECONDS = 2
 
 
-def letter(environment: str, id: str, message: Audited | RunRequested) -> Json:
+def letter(environment: str, id: str, message: Audited | RunRequested, delay: float = 0) -> Json:
     return {
         "_id": f"{environment}.{id}",
         "env": environment,
         "kind": message.subject,
         "body": msgpack.encode(message),
-        "at": time.time(),
+        "at": time.time() + delay,
     }
 
 

@@ -8,15 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
+from msgspec.structs import replace
 from pymongo.errors import DuplicateKeyError
 
 from deputy import mongo
 from deputy.faults import Fault, Json, Unavailable
 from deputy.messages.sandbox import Finished, Job, Ticket, failure
-from deputy.mongo import Blobs, Session
+from deputy.mongo import Blobs, Session, insert_new
 from deputy.sealing import Key
+from deputy_toolrunner import outbox
 from deputy_toolrunner.arguments import Arguments
-from deputy_toolrunner.ledger import call_changed
+from deputy_toolrunner.ledger import Outcome, call_changed
 from deputy_toolrunner.operation import Context
 from deputy_toolrunner.outside import pool
 from deputy_toolrunner.outside.secrets import Secrets
@@ -25,6 +27,10 @@ KEEP_SECONDS = 24 * 3600  # far longer than the journal of any run that could as
 UNKNOWN = failure(
     "ERR_OUTCOME_UNKNOWN",
     "The outcome is unknown: the sandbox stopped while it had this step. It was not repeated.",
+)
+UNLOGGED_SECONDS = 600  # besides the job's own time limit, in which its call may still be sent again
+_NOT_COLLECTED = replace(
+    UNKNOWN.problem, message="The outcome is unknown: the toolrunner stopped, and nobody asked again."
 )
 Prepare = Callable[[Secrets], Awaitable[Job]]
 
@@ -57,7 +63,8 @@ async def run_once(context: Context, asked: Arguments, prepare: Prepare) -> Json
                 await pool.release(bus, ticket)
             except pool.Lost:
                 await claim.settle(Finished(problem=UNKNOWN.problem))
-    return _result(await claim.outcome())
+    finished, context.stand_in = await claim.outcome(), claim.stand_in
+    return _result(finished)
 
 
 @dataclass
@@ -70,6 +77,7 @@ class Claim:
         self._database, self._environment = self.context.ledger.database, self.context.caller.environment
         self._where: Json = {"env": self._environment, "call": self.context.id}
         self._blob = f"outcome.{self.context.id}"
+        self.stand_in = f"{self._environment}.{self.context.id}.unlogged"
 
     async def find(self) -> Json | None:
         """A write that changes nothing. Unlike a read, it never shows a claim that an election could undo."""
@@ -87,6 +95,8 @@ class Claim:
             row |= {"isSettled": False, "ticket": [ticket.replica, ticket.id]}
         except Fault as fault:  # recorded, or a repeat that is still waiting could run it after all
             row |= {"isSettled": True, "refusal": self.key.seal(Finished(problem=fault.problem))}
+        if ticket:
+            await self._leave_stand_in(job.seconds + UNLOGGED_SECONDS)
         with suppress(DuplicateKeyError):
             await self._database.ledger.insert_one(row)
             return row
@@ -109,6 +119,13 @@ class Claim:
         sealed = await Blobs(self._database, self._environment).get(self._blob)
         sealed = sealed or (await self.find() or {}).get("refusal", b"")
         return self.key.open(sealed, Finished) if sealed else Finished(problem=UNKNOWN.problem)
+
+    async def _leave_stand_in(self, delay: float) -> None:
+        """The log's entry if this replica dies. A plan's calls need none: another replica takes those up."""
+        if self.context.event:
+            event = await self.context.event(Outcome(problem=_NOT_COLLECTED))
+            letter = outbox.letter(self._environment, event.id, event, delay) | {"_id": self.stand_in}
+            await insert_new(self._database.outbox, [letter])
 
 
 def _result(finished: Finished) -> Json:
