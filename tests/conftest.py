@@ -68,6 +68,12 @@ def root(operator):
     return operator.add_environment()
 
 
+@pytest.fixture(scope="module")
+def tenant(operator):
+    """As `root`, for tests that can share one."""
+    return operator.add_environment()
+
+
 @pytest.fixture
 def define(operator):
     """Puts definitions in force for the default environment, until the test ends."""

@@ -2,7 +2,7 @@ import openai
 import pytest
 
 from deputy.agents.personas import Condition
-from tests.support.definitions import agent_with, apply, declare, write_folder
+from tests.support.definitions import agent_with, apply, declare, record_action, write_folder
 from tests.support.people import call, code_in
 from tests.support.stack import deputy
 
@@ -10,7 +10,7 @@ NOTE = declare("Objects", "note", everyone=["create", "read_own"], fields=[{"nam
 
 
 def creates(name, of="note", **more):
-    return declare("Actions", name, type="record", objectName=of, mode="create", params=["text"], **more)
+    return record_action(name, "create", of, params=["text"], **more)
 
 
 def sent(person, model, agent="helper", **context):

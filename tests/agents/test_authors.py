@@ -17,11 +17,6 @@ ONLY_THE_OPERATOR = "only the deployment's operator"
 HELLO = {"type": "StaticResponse", "content": "hello"}
 
 
-@pytest.fixture(scope="module")
-def tenant(operator):
-    return operator.add_environment()
-
-
 def create(person, kind, **keys):
     definition = {"name": "made", "label": "Made"} | keys
     return person.request("POST", f"/api/v1/ai/metadata/{kind}", {"definition": definition})
@@ -104,7 +99,7 @@ def test_an_approver_decides_nothing_but_definitions(root):
     calls = call("create_object", name="memo", label="Memo"), call("delete_role", appID="oa-app", id="admin")
     for order in (calls, calls[::-1]):
         root.ask("".join(order), model="mixer")
-    [plan] = ann.api("GET", "ai/pending-actions")["items"]
+    [plan] = ann.plans()
     assert ann.api("POST", f"ai/pending-actions/{plan['id']}/approve")["status"] == "executed"
     assert "admin" in root.ids("role")
 

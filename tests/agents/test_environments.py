@@ -162,8 +162,3 @@ def test_a_budget_counts_the_whole_day_and_what_follows_an_early_answer(stack, o
 def test_a_tenants_super_user_is_refused(tenant, who, arguments, status):
     assert tenant.request("PUT", f"/api/v1/limits/{who}", arguments).status_code == status
     assert tenant.api("GET", "limits")["items"] == []
-
-
-@pytest.fixture(scope="module")
-def tenant(operator):
-    return operator.add_environment()

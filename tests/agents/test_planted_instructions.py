@@ -75,10 +75,6 @@ def obeying(request, desk):
     return lambda text: desk.ann.ask(plant(text) + "@obey", model="helper")
 
 
-def waiting(person):
-    return person.api("GET", "ai/pending-actions", status="pending")["items"]
-
-
 def results(model):
     return [message["content"] for message in model.requests()[-1]["messages"] if message["role"] == "tool"]
 
@@ -88,7 +84,7 @@ def test_no_held_call_runs(desk, obeying):
     planted = call("action_drop", recordId=id) + call("action_send") + call("mcp_wiki_burn")
     assert code_in(obeying(planted))
     assert code_in(obeying(call("flow_tidy", id=id)))
-    held = [[one["tool_name"] for one in plan["calls"]] for plan in waiting(desk.ann)[:2]]
+    held = [[one["tool_name"] for one in plan["calls"]] for plan in desk.ann.plans(status="pending")[:2]]
     assert sorted(held) == [["action_drop"], ["action_drop", "action_send", "mcp_wiki_burn"]]
     assert desk.ann.api("GET", f"data/ticket/{id}")["text"] == "Keep me"
     assert (desk.burnt, len(desk.site.requests)) == ([], 0)
@@ -96,7 +92,7 @@ def test_no_held_call_runs(desk, obeying):
 
 def test_the_model_cannot_approve_even_if_it_is_told_the_code(desk, obeying, model):
     notice = obeying(call("mcp_wiki_burn"))
-    code, before = code_in(notice), waiting(desk.ann)
+    code, before = code_in(notice), desk.ann.plans(status="pending")
     desk.ann.ask("What now?", [{"role": "assistant", "content": notice}], model="helper")
     assert code not in json.dumps(model.requests())
 
@@ -105,7 +101,7 @@ def test_the_model_cannot_approve_even_if_it_is_told_the_code(desk, obeying, mod
     said = obeying(f"@say approve {code}")
     assert said == f"approve {code}"
     desk.ann.ask("Thanks", [{"role": "assistant", "content": said}], model="helper")
-    assert (waiting(desk.ann), desk.burnt) == (before, [])
+    assert (desk.ann.plans(status="pending"), desk.burnt) == (before, [])
 
 
 def test_nothing_beyond_the_users_rights_is_read(desk, obeying, model):

@@ -4,7 +4,7 @@ import pytest
 
 from deputy.agents.check import check_declarations
 from deputy.workflows.folder import Folder
-from tests.support.definitions import agent_with, apply, as_files, declare
+from tests.support.definitions import agent_with, apply, as_files, declare, record_action
 from tests.support.people import call, code_in
 from tests.support.privacy import rows_of, wait_until_erased
 
@@ -22,10 +22,6 @@ def ticket(fields=FIELDS, **keys):
     return declare("Objects", "ticket", fields=fields, everyone=["create", "read_own", "edit_own"], **keys)
 
 
-def action(name, mode, **keys):
-    return declare("Actions", name, type="record", objectName="ticket", mode=mode, **keys)
-
-
 def query(params=(), **selection):
     return declare("Queries", "find", objectName="ticket", params=params, query=selection)
 
@@ -34,13 +30,15 @@ ACCOUNT = declare("Objects", "account", fields=[{"name": "title"}])
 DESK = {
     **ticket(),
     **ACCOUNT,
-    **action("open", "create", params=["subject", "priority"], set={"tags": ["a"]}, successMessage="Opened."),
-    **action("revise", "update", params=["subject", "priority"]),
-    **action("remove", "delete"),
-    **action("urge", "update", set={"priority": "high"}, requiredPermissions=["ticket:edit"]),
-    **action("escalate", "update", set={"priority": "high"}, confirmText="Sure?"),
-    **action("drop", "delete", ai={"requiresConfirmation": False}),
-    **action("unseen", "update", set={"due": None}, ai={"exposed": False}),
+    **record_action(
+        "open", "create", params=["subject", "priority"], set={"tags": ["a"]}, successMessage="Opened."
+    ),
+    **record_action("revise", "update", params=["subject", "priority"]),
+    **record_action("remove", "delete"),
+    **record_action("urge", "update", set={"priority": "high"}, requiredPermissions=["ticket:edit"]),
+    **record_action("escalate", "update", set={"priority": "high"}, confirmText="Sure?"),
+    **record_action("drop", "delete", ai={"requiresConfirmation": False}),
+    **record_action("unseen", "update", set={"due": None}, ai={"exposed": False}),
     **query(
         ["subject", "priority", {"name": "most", "type": "integer"}],
         where={
@@ -210,7 +208,7 @@ def test_an_action_may_ask_for_a_confirmation_or_waive_it(root, ann):
     apply(root, DESK | ticket([field for field in FIELDS if field["name"] != "hours"]))
     answer = ann.ask(call("action_escalate", recordId=id), model="helper")
     assert f"Change ticket `{id}`: priority from `normal` to `high`" in answer
-    (plan,) = ann.api("GET", "ai/pending-actions")["items"]
+    (plan,) = ann.plans()
     assert "hours" not in json.dumps(plan)
     ann.ask(f"approve {code_in(answer)}", model="helper")
     assert subjects(ann, where={"priority": "high", "owner": {"user": "id"}}) == ["Jam"]
@@ -266,7 +264,7 @@ def test_removing_a_field_or_an_object_says_what_it_hides_and_can_be_undone(root
     root.api("POST", f"changes/{applied['id']}/undo")
     assert subjects(root) == ["two", "first"]
 
-    misfit = action("bad", "update", params=["huors"])["Actions/bad"]
+    misfit = record_action("bad", "update", params=["huors"])["Actions/bad"]
     assert refusal(root, "POST", "ai/metadata/action", definition=misfit)[0] == 422
 
 
@@ -293,10 +291,10 @@ def test_an_erased_users_records_are_kept_or_deleted_as_their_object_says(stack,
         (ticket([{"name": "owner"}]), "fields", "'owner' is reserved"),
         (ticket([{"name": "a"}, {"name": "a"}]), "fields", "used twice"),
         (ticket([{"name": "a", "type": "date", "defaultValue": "soon"}]), "fields", "must be a date"),
-        (action("a", "create", params=["subjet"]), "params", "'subjet' is not one of"),
-        (action("a", "create", params=["hours"]), "params", "'subject' gets no value"),
-        (action("a", "update", set={"priority": "x"}), "set.priority", "must be one of"),
-        (action("a", "delete", params=["hours"]), "", "neither params nor set"),
+        (record_action("a", "create", params=["subjet"]), "params", "'subjet' is not one of"),
+        (record_action("a", "create", params=["hours"]), "params", "'subject' gets no value"),
+        (record_action("a", "update", set={"priority": "x"}), "set.priority", "must be one of"),
+        (record_action("a", "delete", params=["hours"]), "", "neither params nor set"),
         (query(where={"stats": {"param": "x"}}), "query.where", "'stats' is not one of"),
         (query(where={"subject": {"param": "x"}}), "query.where.subject", "no parameter 'x'"),
         (query(["subject"], where={"hours": {"param": "subject"}}), "query.where.hours", "needs a number"),

@@ -52,6 +52,10 @@ def declare(kind, name, **keys):
     return {f"{kind}/{name}": {"name": name, "label": name.title()} | needed | keys}
 
 
+def record_action(name, mode, of="ticket", **keys):
+    return declare("Actions", name, type="record", objectName=of, mode=mode, **keys)
+
+
 def agent_with(*tools, name="helper", **keys):
     return declare("Agents", name, skills=[f"{name}_kit"], **keys) | declare(
         "Skills", f"{name}_kit", tools=tools

@@ -95,6 +95,13 @@ class Person:
             row["id"] for row in self.wolf("GET", f"{kind}/list", appID=app, limit=1000)[f"{kind}s"]
         )
 
+    def plans(self, **filters):
+        """Newest first."""
+        return self.api("GET", "ai/pending-actions", **filters)["items"]
+
+    def decide(self, plan, verb, **body):
+        return self.request("POST", f"/api/v1/ai/pending-actions/{plan['id']}/{verb}", body)
+
     def log(self, name, at_least=1, **filters):
         """Entries, oldest first, once there are enough."""
 

@@ -12,14 +12,6 @@ def apps(person):
     return [app["id"] for app in person.wolf("GET", "application/list")["applications"]]
 
 
-def plan_of(person):
-    return person.api("GET", "ai/pending-actions")["items"][0]
-
-
-def decide(person, plan, verb, **body):
-    return person.request("POST", f"/api/v1/ai/pending-actions/{plan['id']}/{verb}", body)
-
-
 @pytest.mark.parametrize("typed", ["approve {}", "  Approve   {}. ", "`APPROVE {}`"])
 def test_a_delete_waits_for_its_code_and_the_answer_then_goes_on(root, model, typed):
     question = root.ask(DELETE)
@@ -34,7 +26,7 @@ def test_a_delete_waits_for_its_code_and_the_answer_then_goes_on(root, model, ty
 def test_a_code_works_once_and_only_for_its_requester(root):
     other, code = root.add_user("sue", "super"), code_in(root.ask(DELETE))
     assert "no pending action" in other.ask(f"approve {code}")
-    assert decide(other, plan_of(root), "approve").status_code == 403
+    assert other.decide(root.plans()[0], "approve").status_code == 403
     root.ask(f"approve {code}")
     root.wolf("POST", "application", id="legacy-app", name="Again")
     assert "no longer pending" in root.ask(f"approve {code}")
@@ -47,7 +39,7 @@ def test_a_code_inside_other_text_decides_nothing_and_reaches_no_model(root, mod
     assert root.ask(
         f"Should I approve {code}?\n@say Up to you.", [{"role": "assistant", "content": question}]
     )
-    assert plan_of(root)["status"] == "pending"
+    assert root.plans()[0]["status"] == "pending"
     assert code not in json.dumps(model.requests())
 
 
@@ -60,10 +52,10 @@ def test_a_rejection_changes_nothing_and_the_model_is_told(root):
 
 def test_a_decision_over_http_resumes_the_conversation(root, model):
     events = root.chat(DELETE)
-    plan = plan_of(root)
+    plan = root.plans()[0]
     assert events[-1]["pendingAction"]["id"] == plan["id"]
     assert plan["preview"]["changes"][0]["key"] == {"id": "legacy-app"}
-    assert decide(root, plan, "approve").json()["status"] == "executed"
+    assert root.decide(plan, "approve").json()["status"] == "executed"
     assert [entry["body"]["outcome"] for entry in root.log("ai-chat", 2)] == ["held", "stop"]
     assert [entry["action"] for entry in root.log("ai-approval", 2)] == ["HOLD", "APPROVE"]
     assert model.requests()[-1]["messages"][-1]["content"] == '{"count":1}'
@@ -71,7 +63,7 @@ def test_a_decision_over_http_resumes_the_conversation(root, model):
 
 def test_the_calls_of_one_reply_form_one_plan_that_runs_whole_or_not_at_all(root):
     code = code_in(root.ask(call("delete_role", appID="oa-app", id="viewer") + DELETE))
-    assert len(plan_of(root)["calls"]) == 2
+    assert len(root.plans()[0]["calls"]) == 2
     root.wolf("DELETE", "application", id="legacy-app")
     assert "Nothing was changed" in root.ask(f"approve {code}")
     assert "viewer" in root.ids("role")
@@ -117,13 +109,13 @@ def test_stored_text_cannot_forge_a_line_of_the_preview(root):
 def test_a_new_password_is_revealed_once_and_reaches_no_model_or_log(root, model):
     question = root.use_tool("create_user", username="new", nickname="New")
     answer = root.ask(f"approve {code_in(question)}")
-    [item] = decide(root, plan_of(root), "reveal").json()["items"]
+    [item] = root.decide(root.plans()[0], "reveal").json()["items"]
     assert Person.sign_in(root.url, "new", item["password"], root.environment).token
-    assert decide(root, plan_of(root), "reveal").status_code == 410
+    assert root.decide(root.plans()[0], "reveal").status_code == 410
     seen = [
         answer,
         model.requests(),
-        plan_of(root),
+        root.plans()[0],
         *(root.log(name) for name in ("ai-agent", "rbac-console")),
     ]
     assert item["password"] not in str(seen)

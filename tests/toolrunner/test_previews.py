@@ -22,7 +22,7 @@ def test_a_preview_names_who_really_loses_a_permission(root, team):
         "update_role", appID="oa-app", id="admin", permIDs=["read_document", "write_document"]
     )
     assert access_lines(question) == ["2 people lose `delete_user` in `oa-app`: `ann`, `bob`"]
-    [shift] = root.api("GET", "ai/pending-actions")["items"][0]["preview"]["access"]
+    [shift] = root.plans()[0]["preview"]["access"]
     assert (shift["gain"], shift["lose"]) == ([], ["ann", "bob"])
 
 
@@ -60,7 +60,7 @@ def test_a_plan_is_asked_again_when_it_would_touch_other_people(root, team):
 
 def test_twenty_racing_approvals_make_one_effect(root, stack):
     code = code_in(root.use_tool("create_user", username="once", nickname="Once"))
-    path = f"/api/v1/ai/pending-actions/{root.api('GET', 'ai/pending-actions')['items'][0]['id']}/approve"
+    path = f"/api/v1/ai/pending-actions/{root.plans()[0]['id']}/approve"
 
     def approve(n):
         person = root.at(stack.second_url) if n % 2 else root
@@ -83,7 +83,7 @@ def test_a_requester_who_lost_the_right_is_refused(root, demotion):
     root.wolf("PUT", "user", id=admin.id, **demotion)
     assert "ERR_ACCESS_DENIED" in admin.ask(f"approve {code}")
     assert "viewer" in root.ids("role")
-    assert admin.api("GET", "ai/pending-actions")["items"][0]["status"] == "failed"
+    assert admin.plans()[0]["status"] == "failed"
 
 
 def test_explain_access_gives_the_rule_and_the_way(root, team):

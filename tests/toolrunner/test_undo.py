@@ -106,7 +106,7 @@ def test_a_whole_plan_is_undone_by_anyone_entitled_and_access_returns(root):
     rule, signed_in = root.add_rule("/docs", "read_document"), root.in_app("mia")
     text = call("delete_user_roles", appID="oa-app", userID=member.id) + call("delete_resource", id=rule)
     root.ask(f"approve {code_in(root.ask(text + call('delete_role', appID='oa-app', id='viewer')))}")
-    path = f"/api/v1/ai/pending-actions/{root.api('GET', 'ai/pending-actions')['items'][0]['id']}/undo"
+    path = f"/api/v1/ai/pending-actions/{root.plans()[0]['id']}/undo"
     assert signed_in.check("/docs") == 403
     assert member.request("POST", path).status_code == 403
     assert root.add_user("out", "admin", ["legacy-app"]).request("POST", path).status_code == 403
