@@ -3,18 +3,16 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from copy import deepcopy
 from functools import cached_property, lru_cache
 from string import Formatter
 from typing import Annotated, Any, NamedTuple
 
-import jinja2
-from jinja2.meta import find_undeclared_variables
-from jinja2.sandbox import SandboxedEnvironment
 from pydantic import AfterValidator, ValidationInfo
 from pydantic_core import CoreSchema, core_schema
 
+from deputy.faults import Fault
 from deputy.workflows.findings import invalid
+from deputy.workflows.jinja import Broken, Jinja, Stopped
 
 
 class Data(NamedTuple):
@@ -28,9 +26,10 @@ Lookup = Callable[[str], object]  # gives the author's own values bare, others a
 
 _FIELD = re.compile(r"([^.\[]*)((?:\[[^]]+])*)(.*)", re.DOTALL)
 _FORMATTER = Formatter()
-_JINJA = SandboxedEnvironment()
+_JINJA = Jinja()
 _PASTED = "_pasted"
-_WIDE = re.compile(r"(?<![.\d])\d{4}|\.\d{4,}[eEfFgGn%]")  # a width, or a number's precision
+_WIDE = re.compile(r"(?<![.\d])\d{4}")
+_PRECISE = re.compile(r"\.\d{4}")  # which cuts a text short, but makes a number longer
 _PRINTED = ("args", "kwargs", "scoped_variables")  # keys that take any value, as Python prints it
 _NO_ATTRIBUTES = "A template may not read attributes. Use {name[key]} or jinja2."
 _ESCAPE = "Write {{ and }} for literal braces."
@@ -62,7 +61,7 @@ class Template:
 
     def names(self, *, jinja: bool) -> list[str]:
         if jinja:
-            return sorted(self._jinja[1] - {_PASTED, *_JINJA.globals})
+            return sorted(self._jinja_names - {_PASTED})
         pieces = (piece for part in self.parts if isinstance(part, str) for piece in _parsed(part))
         return [piece.name for piece in pieces if isinstance(piece, Field)]
 
@@ -85,30 +84,35 @@ class Template:
         return once
 
     def jinja(self, look_up: Lookup) -> Parts:
-        compiled, names = self._jinja
-        if len(self.parts) == 1 and isinstance(self.parts[0], str) and not re.search("{[{%#]", self.source):
-            return [compiled.render()]
         values: dict[str, object] = {_PASTED: [text_of([part]) for part in self.parts]}
-        for name in names:
+        for name in self._jinja_names:
             with suppress(KeyError):
                 found = look_up(name)
-                values[name] = deepcopy(found.value if isinstance(found, Data) else found)
+                values[name] = found.value if isinstance(found, Data) else found
         try:
-            return [Data(compiled.render(values).encode().decode())]  # half a character fails here
-        except Exception as error:  # any Python error can come out of an expression
-            raise invalid(f"The template failed: {error}.", self.field) from None
+            text = _JINJA.render(self._jinja_source, values)
+        except Broken as error:
+            raise invalid(str(error), self.field) from None
+        except Stopped as limit:
+            message = f"The run was stopped at its limit of {limit} (for the Jinja template in {self.field})."
+            raise Fault(422, "ERR_BUDGET_EXCEEDED", message) from None
+        is_plain = len(self.parts) == 1 and not re.search("{[{%#]", self._jinja_source)
+        return [text if is_plain else Data(text)]
 
     @cached_property
-    def _jinja(self) -> tuple[jinja2.Template, set[str]]:
-        pieces = (p if isinstance(p, str) else f"{{{{ {_PASTED}[{n}] }}}}" for n, p in enumerate(self.parts))
+    def _jinja_source(self) -> str:
+        return "".join(
+            p if isinstance(p, str) else f"{{{{ {_PASTED}[{n}] }}}}" for n, p in enumerate(self.parts)
+        )
+
+    @cached_property
+    def _jinja_names(self) -> set[str]:
         try:
-            tree = _JINJA.parse("".join(pieces))
-            return _JINJA.from_string(tree), find_undeclared_variables(tree)
-        except jinja2.TemplateSyntaxError as error:
-            cause = f"It is not valid Jinja at line {error.lineno}: {error.message}"
-            raise invalid(cause, self.field) from None
-        except (RecursionError, SyntaxError):
-            raise invalid("It is nested too deeply.", self.field) from None
+            return _JINJA.names(self._jinja_source)
+        except Broken as error:
+            raise invalid(str(error), self.field) from None
+        except Stopped as limit:  # constants are worked out when it is compiled
+            raise invalid(f"It takes over {limit} to compile.", self.field) from None
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
@@ -173,7 +177,7 @@ def _parsed(source: str) -> list[str | Field | ValueError]:
             pieces.append(literal)
             if field is not None:
                 name, indexes, rest = _FIELD.findall(field)[0]
-                keys = (int(key) if key.isdecimal() else key for key in re.findall(r"\[([^]]+)]", indexes))
+                keys = (int(key[1:]) if key[1:].isdecimal() else key[1:] for key in indexes.split("]")[:-1])
                 if not name:
                     raise ValueError("Braces must hold a name")
                 pieces.append(Field(name, tuple(keys), rest, spec or "", conversion))
@@ -196,14 +200,17 @@ def _value_of(field: Field, look_up: Lookup) -> str | Data:
         value: Any = found.value if isinstance(found, Data) else found
         if field.rest:
             raise ValueError(_NO_ATTRIBUTES)
-        if field.spec and _WIDE.search(field.spec):
-            raise ValueError(f"{{{field.name}}} cannot be made that wide.")
         for key in field.keys:
             value = value[key]
-        text = format(_FORMATTER.convert_field(value, field.conversion), field.spec)
+        value = _FORMATTER.convert_field(value, field.conversion)
+        if field.spec and (
+            _WIDE.search(field.spec) or (_PRECISE.search(field.spec) and not isinstance(value, str))
+        ):
+            raise ValueError(f"{{{field.name}}} cannot be made that wide.")
+        text = format(value, field.spec)
     except KeyError:
         raise Unknown(field.name) from None
-    except (IndexError, TypeError) as error:
+    except (IndexError, TypeError, OverflowError) as error:
         raise ValueError(f"{{{field.name}}} cannot be filled in: {error}.") from None
     return Data(text) if isinstance(found, Data) else text
 
