@@ -8,7 +8,7 @@ from typing import Any
 
 from deputy.workflows.node import Node
 from deputy.workflows.scope import Scope
-from deputy.workflows.templates import Template
+from deputy.workflows.templates import Parts, Template, text_of
 
 _NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)"
 _SUM = re.compile(rf"({_NUMBER})\s*+([-+*/])\s*+({_NUMBER})")
@@ -23,6 +23,9 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
 }
 _MAX_TOKENS = 10_000
+_QUOTED = re.compile(r"""'[^']*+'|"[^"]*+"|(['"]).*""", re.DOTALL)
+_HIDDEN = "\ud800\ud801"  # halves of characters, which no text holds
+_HIDE_QUOTES, _SHOW_QUOTES = str.maketrans("'\"", _HIDDEN), str.maketrans(_HIDDEN, "'\"")
 
 
 class ArithmeticProcessor(Node):
@@ -44,7 +47,20 @@ class Conditional(Node):
     condition: Template
 
     async def run(self, scope: Scope) -> str:
-        return "TRUE" if holds(scope.render(self.condition)) else "FALSE"
+        return "TRUE" if holds(_with_data_quoted(scope.parts(self.condition))) else "FALSE"
+
+
+def _with_data_quoted(parts: Parts) -> str:
+    """Data between the author's quotes cannot close them."""
+    texts, open_quote = [], ""
+    for part in parts:
+        text = text_of([part])
+        if isinstance(part, str):
+            open_quote = "".join(_QUOTED.findall(open_quote + text))
+        elif open_quote:
+            text = text.translate(_HIDE_QUOTES)
+        texts.append(text)
+    return "".join(texts)
 
 
 def holds(condition: str) -> bool:
@@ -92,7 +108,7 @@ def _value(token: str) -> str | float:
     if token in _COMPARISONS or token.upper() in ("(", ")", "AND", "OR"):
         raise SyntaxError
     if token[0] in "'\"":
-        return token[1:-1]
+        return token[1:-1].translate(_SHOW_QUOTES)
     if token.upper() in ("TRUE", "FALSE"):
         return token.upper() == "TRUE"
     return float(token) if re.fullmatch(_NUMBER, token) else token
