@@ -18,7 +18,7 @@ class Result(msgspec.Struct, rename="camel"):
 
 
 async def usable_tools(turns: Turns, caller: Caller, pattern: str) -> list[Tool]:
-    question = GetKit(caller.credential, caller.definitions, None, patterns=(pattern,))
+    question = GetKit(caller.credential, caller.definitions, None, patterns=(pattern,), only_lists=True)
     return (await turns.bus.ask(question)).tools
 
 

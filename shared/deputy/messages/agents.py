@@ -56,3 +56,4 @@ class GetKit(Question[Kit], frozen=True):
     context: bytes = b"{}"  # JSON, from the client: it selects, and never authorises
     skill: str | None = None  # use this one alone
     patterns: tuple[str, ...] = ()
+    only_lists: bool = False  # no model is shown them, so there may be any number

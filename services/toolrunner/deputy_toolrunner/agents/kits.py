@@ -80,9 +80,8 @@ async def get_kit(ledger: Ledger, request: GetKit, caller: Caller) -> Kit:
     toolbox, rights = await toolbox_of(ledger, caller), await asking.rights()
     if request.agent is None:
         is_whole = await toolbox.attached.discover(request.patterns, asking)
-        tools = _tools(toolbox, request.patterns, rights)
-        tools = tools if request.patterns == ("*",) else within(MAX_TOOLS, tools)  # /mcp lists all, in pages
-        return Kit([op.tool for op in tools if op.skill != "building"], is_whole=is_whole)
+        tools = [op for op in _tools(toolbox, request.patterns, rights) if op.skill != "building"]
+        return Kit([op.tool for op in (tools if request.only_lists else _fitted(tools))], is_whole=is_whole)
     library, context = toolbox.library, msgspec.json.decode(request.context, type=Json)
     agent = usable_agent(library, request.agent, rights, ledger)
     skills = [s for s in active_skills(agent, library, rights, context) if request.skill in (None, s.name)]
@@ -96,11 +95,7 @@ async def get_kit(ledger: Ledger, request: GetKit, caller: Caller) -> Kit:
         for op in _tools(toolbox, patterns, rights, viewed)
         if op.skill != "building" or agent.surface == "build"
     ]
-    if len(tools := within(MAX_TOOLS, tools)) > MAX_TOOLS:
-        message = (
-            f"This agent would have {len(tools)} tools, and models take {MAX_TOOLS}. Narrow its wildcards."
-        )
-        raise Fault(422, "ERR_DEFINITION", message)
+    tools = _fitted(tools)
     if agent.name == BUILDER and not request.skill:  # nobody can narrow its wildcard, so it takes what fits
         tools = [*tools, *_tools(toolbox, ["action_*"], rights, viewed)][:MAX_TOOLS]
     instructions = _instructions(agent, skills, context, library.declared.get(Object, str(viewed)), tools)
@@ -108,6 +103,15 @@ async def get_kit(ledger: Ledger, request: GetKit, caller: Caller) -> Kit:
     return Kit(
         [op.tool for op in tools], instructions, [skill.name for skill in skills], declaration, is_whole
     )
+
+
+def _fitted(tools: list[Operation]) -> list[Operation]:
+    if len(tools := within(MAX_TOOLS, tools)) > MAX_TOOLS:
+        message = (
+            f"This agent would have {len(tools)} tools, and models take {MAX_TOOLS}. Narrow its wildcards."
+        )
+        raise Fault(422, "ERR_DEFINITION", message)
+    return tools
 
 
 def _tools(
