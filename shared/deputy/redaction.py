@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from deputy.nesting import shallow
+
 MASK = "[hidden]"
 _SECRET_NAME = re.compile("passw|pwd|secret|token$", re.IGNORECASE)
 _SECRET_IN_TEXT = re.compile(
@@ -51,6 +53,6 @@ def redact(value: Any, also: tuple[str, ...] = ()) -> Any:
 def redact_json(text: str, also: tuple[str, ...] = ()) -> Any:
     """The redacted value of JSON text. Text that is not JSON is kept unless it mentions a secret."""
     try:
-        return redact(msgspec.json.decode(text), also)
+        return redact(msgspec.json.decode(shallow(text)), also)
     except (msgspec.DecodeError, RecursionError):
         return MASK if _SECRET_NAME.search(text) else text

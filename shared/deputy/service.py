@@ -17,6 +17,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from deputy import metrics
 from deputy.bus import Bus
@@ -28,6 +29,7 @@ from deputy.tasks import Tasks
 from deputy.telemetry import start_tracing
 
 STALL_SECONDS = 60
+MAX_HEADER_BYTES = 1 << 20
 
 
 class Service:
@@ -52,6 +54,7 @@ class Service:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALL_SECONDS * 1000)
         config = uvicorn.Config(
             app,
+            http=_BoundedHeaders,
             backlog=4096,
             lifespan="off",
             log_config=None,
@@ -99,6 +102,26 @@ class Service:
         routes = [Route("/healthz", self.healthz), Route("/readyz", self.readyz), Route("/metrics", scrape)]
         await self.serve_http(Router(routes), self.settings.metrics_port, self.settings.metrics_host)
         await self.bus.serve(Ping, self._ready, address=self.name)
+
+
+class _BoundedHeaders(HttpToolsProtocol):
+    """uvicorn would keep any amount, before anyone is signed in."""
+
+    _held = 0  # bytes since the parser last passed something on
+
+    def data_received(self, data: bytes) -> None:
+        self._held += len(data)
+        super().data_received(data)
+        if self._held > MAX_HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The request's headers are over {MAX_HEADER_BYTES >> 20} MB.")
+
+    def on_body(self, body: bytes) -> None:
+        self._held = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._held = 0
+        super().on_message_complete()
 
 
 class _EmbeddedServer(uvicorn.Server):

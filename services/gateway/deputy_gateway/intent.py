@@ -10,6 +10,7 @@ from deputy.chat import SystemMessage, UserMessage
 from deputy.codes import read_decision
 from deputy.faults import Json, bad_argument
 from deputy.messages.runs import Request
+from deputy.nesting import shallow
 from deputy_gateway.content import Messages
 
 CONTEXT_HEADER = "X-Deputy-Context"
@@ -38,7 +39,7 @@ def with_context(request: Request, headers: Headers) -> Request:
     if not (given := _header(headers, CONTEXT_HEADER)):
         return request
     try:
-        context = msgspec.json.decode(given, type=Json)
+        context = msgspec.json.decode(shallow(given), type=Json)
     except (msgspec.DecodeError, RecursionError) as error:
         raise bad_argument(CONTEXT_HEADER, f"must be one JSON object ({error})") from None
     return replace(request, context=packed_context(context, CONTEXT_HEADER))

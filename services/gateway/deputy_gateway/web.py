@@ -14,6 +14,7 @@ from starlette.responses import Response
 from starlette.types import Receive
 
 from deputy.faults import Fault, Json, Problem, bad_argument
+from deputy.nesting import shallow
 
 T = TypeVar("T")
 Handler = Callable[[Request], Awaitable[Response]]
@@ -52,10 +53,12 @@ def when_client_leaves(receive: Receive, act: Callable[[], object]) -> asyncio.T
 
 def parse_json(body: bytes, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(body.decode("utf-8-sig"), type=shape)
+        return msgspec.json.decode(shallow(body).decode("utf-8-sig"), type=shape)
     except msgspec.ValidationError as error:
         raise name_the_field(error) from None
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+    except RecursionError as error:
+        raise bad_argument(None, f"The body cannot be read: {error}.") from None
+    except (ValueError, msgspec.DecodeError) as error:
         raise bad_argument(None, f"The body is not valid JSON in UTF-8: {error}") from None
 
 

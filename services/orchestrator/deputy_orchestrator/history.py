@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from deputy.chat import AssistantMessage, ChatMessage, ToolCall, ToolResult, UserMessage
 from deputy.faults import Json
+from deputy.nesting import shallow
 from deputy.redaction import redact_json
 
 NOT_RUN = "This call has no result: it was waiting for the user's confirmation, or the turn was interrupted."
@@ -41,7 +42,7 @@ def with_secrets_hidden(reply: AssistantMessage) -> AssistantMessage:
 def _well_formed(call: ToolCall) -> ToolCall:
     """Some backends fail for good on a history that holds broken arguments."""
     try:
-        msgspec.json.decode(call.arguments, type=Json)
+        msgspec.json.decode(shallow(call.arguments), type=Json)
     except (msgspec.DecodeError, RecursionError):
         return replace(call, arguments="{}")
     return call

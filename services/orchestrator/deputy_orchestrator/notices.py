@@ -6,7 +6,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from deputy.chat import AssistantMessage, ChatMessage, SystemMessage, UserMessage
-from deputy.codes import find_codes, read_decision
+from deputy.codes import find_codes, read_decision, without_codes
 from deputy.messages.toolrunner import Plan, Resumed
 
 M = TypeVar("M", bound=ChatMessage | SystemMessage)
@@ -54,7 +54,6 @@ def without_notices(messages: list[M]) -> list[M]:
     codes = {code for message in messages for code in find_codes(message.text)}
     if not codes and not any(_WAITING in message.text for message in messages):
         return messages
-    any_code = re.compile("|".join(codes), re.IGNORECASE)
     kept: list[M] = []
     for message in messages:
         if isinstance(message, UserMessage) and read_decision(message.text):
@@ -62,5 +61,5 @@ def without_notices(messages: list[M]) -> list[M]:
         text = (
             _NOTICE.sub("", message.text).strip() if isinstance(message, AssistantMessage) else message.text
         )
-        kept.append(replace(message, text=any_code.sub("", text)))
+        kept.append(replace(message, text=without_codes(text, codes)))
     return kept

@@ -11,6 +11,7 @@ from deputy.identity import Caller
 from deputy.messages.audit import Audited, Log, audited
 from deputy.messages.sandbox import FAILED
 from deputy.messages.toolrunner import Origin
+from deputy.nesting import shallow
 from deputy.redaction import MASK, redact_json
 from deputy.sealing import Key
 from deputy_toolrunner.agents.toolbox import Toolbox
@@ -99,7 +100,7 @@ class Call:
             context.require(operation.needs)  # the better reason, if it applies
             raise Fault(404, "ERR_TOOL_NOT_FOUND", f"You have no tool called {self.name!r} here.")
         try:
-            given = msgspec.json.decode(self.arguments.strip() or "{}", type=Json)
+            given = msgspec.json.decode(shallow(self.arguments.strip() or "{}"), type=Json)
         except (msgspec.DecodeError, RecursionError) as error:
             raise bad_argument(None, f"The arguments of a call must be one JSON object ({error}).") from None
         context.secret = self.origin.secret if self.origin else b""

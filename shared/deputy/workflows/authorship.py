@@ -11,7 +11,7 @@ from deputy.workflows.scope import Scope
 from deputy.workflows.templates import Data, Parts, Template, text_of
 
 _PORTS = {"http": 80, "https": 443, "ftp": 21, "sftp": 22, "socks5": 1080, "socks5h": 1080}
-_ORIGIN = re.compile(r"\s*(?:[A-Za-z][\w+.-]*://)?+[^/?#]+(?=[/?#])")
+_ORIGIN = re.compile(r"\s*+(?:[A-Za-z][\w+.-]*://)?+[^/?#]+(?=[/?#])")
 
 
 class Mixed(Data):
@@ -65,7 +65,7 @@ def url_of(parts: Parts) -> str:
 def origin_of(url: str) -> str:
     """All of a URL that is safe to show: keys are found in every other part."""
     origin = _ORIGIN.match(url + "/")
-    return re.sub(r"[^/]*@", "", origin[0])[:200] if origin else ""
+    return re.sub(r"(?<![^/])[^/]*@", "", origin[0])[:200] if origin else ""
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from deputy.workflows.findings import Finding, Invalid, invalid, suggestion
@@ -82,12 +81,14 @@ class Folder:
             return read_json(json.dumps(_read_yaml(self.files[path]), default=str))
         except UnicodeDecodeError:
             raise Invalid(Finding(path, "", "It is not UTF-8 text. Save it as UTF-8.")) from None
-        except (ValueError, TypeError, KeyError, RecursionError, YAMLError) as error:
+        except Exception as error:  # a tag such as !!int on the wrong value makes ruamel raise anything
             raise Invalid(Finding(path, "", f"It cannot be read: {_cause(error)}.")) from None
 
 
 def _cause(error: Exception) -> str:
     """Without the line itself, which YAML errors quote and which may hold a key."""
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
     if mark := getattr(error, "problem_mark", None):
         return f"{getattr(error, 'problem', '')}: line {mark.line + 1} column {mark.column + 1}"
     return " ".join(str(error).split())

@@ -14,7 +14,7 @@ from deputy.workflows.folder import Folder
 from deputy.workflows.paths import Place, as_text, read_mounted
 
 MAX_NEIGHBOURS = 200
-_METADATA = re.compile(r"(?m)^# /// script$\s((?:^#(?:| .*)$\s)+?)^# ///$")
+_METADATA = re.compile(r"(?m)^# /// script$\s((?:^#(?! /// script$)(?:| .*)$\s)+?)^# ///$")
 
 
 def find_script(written: str, folder: Folder) -> tuple[str, dict[str, bytes]]:

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from deputy.faults import Json, Problem
 from deputy.messages.runs import Ended, Ending
+from deputy.nesting import shallow
 from deputy.shapes import Named
 from deputy_gateway.following import Event
 from deputy_gateway.openai_api.completions import TextCompletion
@@ -117,7 +118,7 @@ def _calls(ending: Ending) -> list[Json]:
             "function": {
                 "index": index,
                 "name": call.name,
-                "arguments": msgspec.json.decode(call.arguments or "{}", type=Json),
+                "arguments": msgspec.json.decode(shallow(call.arguments or "{}"), type=Json),
             },
         }
         for index, call in enumerate(ending.client_calls)

@@ -117,14 +117,16 @@ class _Opening:
 class _Ending:
     """Holds whitespace back until something follows it."""
 
-    is_done = False
-    _held = ""
+    def __init__(self) -> None:
+        self.is_done = False
+        self._held: list[str] = []
 
     def feed(self, text: str, is_last: bool) -> str:
-        text = self._held + text
-        said = text.rstrip()
-        self._held = text[len(said) :]
-        return said
+        if not (said := text.rstrip()):
+            self._held.append(text)
+            return ""
+        held, self._held = self._held, [text[len(said) :]]
+        return "".join(held) + said
 
 
 class _Cue:
@@ -133,12 +135,12 @@ class _Cue:
     def __init__(self, cue: str) -> None:
         self.is_done = False
         self._cue = cue
-        self._held = ""
+        self._held: list[str] = []
 
     def feed(self, text: str, is_last: bool) -> str:
-        self._held += text
-        first, *others = self._held.split(" ", 1)
-        self.is_done = bool(others) or is_last
+        self._held.append(text)
+        self.is_done = " " in text or is_last
         if not self.is_done:
             return ""
-        return self._held if first.endswith(":") else f"{self._cue} {self._held}"
+        text = "".join(self._held)
+        return text if text.partition(" ")[0].endswith(":") else f"{self._cue} {text}"

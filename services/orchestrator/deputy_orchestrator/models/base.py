@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import msgspec
 from msgspec.structs import replace
 
 from deputy.chat import AssistantMessage, ChatMessage, Piece, Replay, Stop, ToolCall, Usage
 from deputy.faults import Json
-from deputy_orchestrator.models.failures import Transient, failure
+from deputy_orchestrator.models.failures import Transient, failure, unreadable
 from deputy_orchestrator.models.words import Words
 
 Price = Callable[[Usage], float]
@@ -57,9 +58,17 @@ class Draft(Words):
     def check_complete(self) -> None:
         if self.stop is None:
             raise failure("stopped before the answer was complete.", Transient)
+        if self.calls or self.pieces:  # some readers take these as they come, and the journal would not
+            try:
+                msgspec.convert([*map(vars, self.calls)], list[DraftCall])
+                msgspec.msgpack.encode(self.pieces)
+            except (msgspec.ValidationError, OverflowError, RecursionError) as error:
+                raise unreadable(error) from None
 
     def spent(self) -> Usage:
         """What the provider counted, or failing that an estimate."""
+        if self.usage and not _is_credible(self.usage):
+            self.usage = None
         usage = self.usage if self.usage and self.stop else self._estimate()
         return replace(usage, cost=self.price(usage)) if self.price and usage.cost is None else usage
 
@@ -92,6 +101,11 @@ class Draft(Words):
         written = len(self.text) + len(self.reasoning) + len(self._held) + arguments
         usage = self.usage or Usage(self.read // _CHARACTERS_PER_TOKEN)
         return replace(usage, output=max(usage.output, -(-written // _CHARACTERS_PER_TOKEN)), estimated=True)
+
+
+def _is_credible(usage: Usage) -> bool:
+    counts = (usage.input, usage.output, usage.cached, usage.cache_written)
+    return all(type(count) is int and 0 <= count < 2**32 for count in counts)
 
 
 class Adapter(Protocol):

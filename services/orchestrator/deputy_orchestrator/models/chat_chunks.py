@@ -9,6 +9,7 @@ from deputy.chat import Piece, Stop, Usage
 from deputy.faults import Json
 from deputy_orchestrator.models.base import Draft, DraftCall
 from deputy_orchestrator.models.failures import decoded, failure, stream_error
+from deputy_orchestrator.models.lines import Lines
 
 _STOPS: dict[str, Stop] = {"length": "length", "model_length": "length", "content_filter": "content_filter"}
 _PAYLOAD = re.compile(rb"\ndata:[^\S\n]*+(\S(?:.*\S)?)")
@@ -92,18 +93,19 @@ class ChunkReader:
     def __init__(self, draft: Draft, *, reads_cost: bool) -> None:
         self._draft = draft
         self._reads_cost = reads_cost
-        self._partial = b""
+        self._lines = Lines()
+        self._is_done = False
         self._slots: dict[int | None, tuple[DraftCall, Json]] = {}
         self._details: list[Json] = []
         self._reasoning_in = ""
 
     def feed(self, data: bytes) -> None:
-        lines, _, self._partial = (self._partial + data).rpartition(b"\n")
-        payloads = _PAYLOAD.findall(b"\n" + lines)
+        payloads = [] if self._is_done else _PAYLOAD.findall(b"\n" + self._lines.feed(data))
         if is_done := b"[DONE]" in payloads:
             del payloads[payloads.index(b"[DONE]") :]
         self._read(decoded(_CHUNKS, b"[%b]" % b",".join(payloads)))
         if is_done:
+            self._is_done = True
             self._draft.stop = self._draft.stop or "stop"
 
     def read_whole(self, data: bytes) -> None:
@@ -186,7 +188,7 @@ class ChunkReader:
 
     def _count(self, usage: _Usage) -> None:
         read, details, cost = usage.prompt_tokens or 0, usage.prompt_tokens_details or _PromptDetails(), None
-        if self._reads_cost and isinstance(usage.cost, int | float):
+        if self._reads_cost and isinstance(usage.cost, int | float) and 0 <= usage.cost < 1e9:
             # With the operator's own key upstream, `cost` is only the router's fee.
             upstream = usage.is_byok and usage.cost_details and usage.cost_details.upstream_inference_cost
             cost = float(usage.cost) + (upstream or 0)

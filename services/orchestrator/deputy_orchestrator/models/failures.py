@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import TypeVar
 
@@ -59,7 +60,7 @@ def stream_error(error: object) -> Fault:
     if isinstance(fields.get("error"), dict):
         return stream_error(fields["error"])
     code = str(fields.get("code") or fields.get("type"))
-    status = int(code) if code.isdecimal() else _STATUSES.get(code, 400 if "invalid" in code else 500)
+    status = int(code[:9]) if code.isdecimal() else _STATUSES.get(code, 400 if "invalid" in code else 500)
     return _by_status(status, f"failed: {error_text(error)}", None)
 
 
@@ -67,13 +68,17 @@ def error_text(error: object) -> str:
     if isinstance(error, bytes):
         try:
             error = msgspec.json.decode(error)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             error = error.decode(errors="replace")
-    if isinstance(error, list) and error:
-        return error_text(error[0])
-    if isinstance(error, dict) and (inner := error.get("error") or error.get("message")):
-        return error_text(inner)
+    while inner := _inside(error):
+        error = inner
     return str(error)[:500]
+
+
+def _inside(error: object) -> object:
+    if isinstance(error, dict):
+        return error.get("error") or error.get("message")
+    return error[0] if isinstance(error, list) and error else None
 
 
 def _by_status(status: int, cause: str, wait: float | None) -> Fault:
@@ -95,6 +100,7 @@ def _wait(body: object, headers: Mapping[str, str]) -> float | None:
         if re.fullmatch(r"\d+(\.\d+)?", value):
             return float(value) * unit
         if date := parsedate_tz(value):
-            return max(0.0, mktime_tz(date) - time.time())
+            with suppress(ValueError, OverflowError):
+                return max(0.0, mktime_tz(date) - time.time())
     found = _GOOGLES_WAIT.search(str(body))
     return float(found[1]) if found else None

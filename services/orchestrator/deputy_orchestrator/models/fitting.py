@@ -128,7 +128,7 @@ def _calls(message: AssistantMessage, profile: Profile, taken: set[str]) -> list
         id = message.replay.call_ids[position] if message.replay else ""
         id = id or fitted_id(call.id, profile)
         while id in taken:
-            id = _digest(id)
+            id = _digest(f"{id} {len(taken)}")
         taken.add(id)
         calls.append(ToolCall(id, _alias(call.name), call.arguments))
     return calls

@@ -32,7 +32,7 @@ class Gemini:
         self._model = model
         self._profile = profile
         root, _, version = url.rstrip("/").rpartition("/")
-        if not re.fullmatch(r"v\d+(alpha|beta)?\d*", version):
+        if not re.fullmatch(r"v\d+((alpha|beta)\d*)?", version):
             root, version = url, "v1beta"
         # Given no client, the SDK retries by itself after up to ten seconds.
         self._http = httpx2.AsyncClient(**client_options(url))

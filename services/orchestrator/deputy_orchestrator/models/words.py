@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _NAMES = ("think", "thinking", "reasoning", "thought")
 _TAG = re.compile(rf"<(/?)({'|'.join(_NAMES)})>")
@@ -15,6 +15,25 @@ _BEGINNINGS = {
     for length in range(1, len(tag) + 1)
 }
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
+_STRETCH = 4096  # characters taken at once, since what is held is copied at each tag
+
+
+@dataclass
+class _Code:
+    """Whether the answer, as far as it has been read, ends inside a fence or between backticks."""
+
+    read: int = 0
+    _fences: int = 0
+    _ticks: int = 0  # in the last line
+    _lead: str = ""  # stands for that line, if it is too late for it to be a fence
+
+    def goes_on_after(self, text: str) -> bool:
+        self.read += len(text)
+        _, is_new, line = (text := self._lead + text).rpartition("\n")
+        self._fences += len(_FENCE.findall(text))
+        self._ticks = (0 if is_new else self._ticks) + len(re.findall("`+", line))
+        self._lead = "." if line.strip(" \t") else ""
+        return bool(self._fences % 2 or self._ticks % 2)
 
 
 @dataclass
@@ -27,19 +46,22 @@ class Words:
     _held: str = ""  # not yet known to be either
     _closing: str = ""  # the tag that ends the open block
     _led_by_tag: bool = False
+    _code: _Code = field(default_factory=_Code)
 
     def write(self, words: str) -> None:
         if self.text and not self._held and "<" not in words:
             self.say(words)
             return
-        self._held += words
-        while self._held and (self._close() if self._closing else self._open()):
-            pass
+        for start in range(0, len(words), _STRETCH):
+            self._held += words[start : start + _STRETCH]
+            while self._held and (self._close() if self._closing else self._open()):
+                pass
 
     def think(self, words: str) -> None:
         if words:
+            longer = self.reasoning + words  # what is not text fails here, before anyone hears it
             self.on_words(words, len(self.reasoning), True)
-            self.reasoning += words
+            self.reasoning = longer
 
     def flush(self) -> None:
         (self.think if self._closing and not self.text else self.say)(self._take(len(self._held)))
@@ -47,8 +69,9 @@ class Words:
     def say(self, words: str) -> None:
         """Takes the words as they are, tags and all."""
         if words:
+            longer = self.text + words
             self.on_words(words, len(self.text), False)
-            self.text += words
+            self.text = longer
 
     def _open(self) -> bool:
         if not self.text:
@@ -62,7 +85,9 @@ class Words:
             if not start or start in _BEGINNINGS:
                 return False
         for tag in _OPENING.finditer(self._held):
-            if not _ends_in_code(self.text + self._held[: tag.start()]):
+            read = self._code.read
+            unread = self.text[read:] + self._held[max(0, read - len(self.text)) : tag.start()]
+            if not self._code.goes_on_after(unread):
                 self.say(self._take(tag.start()))
                 self._closing = f"</{tag[1]}>"
                 return True
@@ -70,6 +95,8 @@ class Words:
         return False
 
     def _close(self) -> bool:
+        if self.text and self._closing not in self._held[-2 * _STRETCH :]:
+            return False
         block, closed, rest = self._held.partition(self._closing)
         if closed:
             self.think(block.partition(">")[2] if self.text else block)
@@ -86,8 +113,3 @@ class Words:
     def _take(self, count: int) -> str:
         taken, self._held = self._held[:count], self._held[count:]
         return taken
-
-
-def _ends_in_code(text: str) -> bool:
-    line = text.rpartition("\n")[2]
-    return bool(len(_FENCE.findall(text)) % 2 or len(re.findall("`+", line)) % 2)

@@ -50,11 +50,21 @@ def _markdown(data: bytes) -> Iterator[Section]:
 
 
 def _html(data: bytes) -> Iterator[Section]:
+    from bs4 import ParserRejectedMarkup
+
+    try:
+        return _under_headings(_as_markdown(_decoded(data)))
+    except (ParserRejectedMarkup, ValueError) as error:
+        cause = str(error).strip().rpartition("\n")[2].strip()
+        raise Unreadable(f"the HTML is damaged ({cause[:200]})") from None
+
+
+def _as_markdown(html: str) -> str:
     from bs4 import BeautifulSoup
     from bs4.element import NavigableString
     from markdownify import MarkdownConverter
 
-    page = BeautifulSoup(_decoded(data), "html.parser")
+    page = BeautifulSoup(html, "html.parser")
     for element in page.select(_NOT_CONTENT):
         element.extract()
     for text in page.find_all(string=_MARKUP):
@@ -63,7 +73,7 @@ def _html(data: bytes) -> Iterator[Section]:
     converter = MarkdownConverter(
         heading_style="atx", strip=["a", "img"], escape_underscores=False, escape_asterisks=False
     )
-    return _under_headings(converter.convert_soup(page))
+    return converter.convert_soup(page)
 
 
 def _under_headings(text: str) -> Iterator[Section]:

@@ -1,5 +1,6 @@
 """The words that a page shows."""
 
+import re
 from html.parser import HTMLParser
 
 _UNSEEN = ("script", "style", "head", "noscript", "iframe")
@@ -17,6 +18,10 @@ class _Text(HTMLParser):
         elif tag == "body":  # which ends a head that was left open
             self._inside.discard("head")
 
+    def parse_marked_section(self, i: int, report: bool = True) -> int:
+        """As browsers do. Python's own raises at a `<![` that it does not know."""
+        return self.parse_bogus_comment(i)
+
     def handle_endtag(self, tag: str) -> None:
         self._inside.discard(tag)
 
@@ -27,6 +32,7 @@ class _Text(HTMLParser):
 
 def visible_text(html: str) -> str:
     parser = _Text()
-    parser.feed(html)
-    parser.close()
+    parser.feed(re.sub(r"&#\d{100,}", "\ufffd", html))  # too many digits for `int`
+    if not parser.rawdata.startswith("<"):  # a tag that never closes, which `close` reads in quadratic time
+        parser.close()
     return "\n".join(parser.runs)

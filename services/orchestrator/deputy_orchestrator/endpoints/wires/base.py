@@ -9,10 +9,12 @@ import msgspec
 
 from deputy.chat import Image, ToolCall
 from deputy.faults import Json, bad_argument
+from deputy.nesting import shallow
 from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.nodes.models import Generation
 from deputy_orchestrator.models.base import Draft
 from deputy_orchestrator.models.failures import decoded, failure, stream_error
+from deputy_orchestrator.models.lines import Lines
 from deputy_orchestrator.models.parts import inline
 from deputy_orchestrator.models.profiles import Profile
 
@@ -51,11 +53,10 @@ class LineReader:
 
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
-        self._partial = b""
+        self._lines = Lines()
 
     def feed(self, data: bytes) -> None:
-        *lines, self._partial = (self._partial + data).split(b"\n")
-        payloads = (line.removeprefix(b"data:").strip() for line in lines)
+        payloads = (line.removeprefix(b"data:").strip() for line in self._lines.feed(data).split(b"\n"))
         self._read(b",".join(payload for payload in payloads if payload.startswith(b"{")), self.on_event)
 
     def finish(self) -> None:
@@ -76,7 +77,7 @@ class LineReader:
                 raise stream_error(event)
             try:
                 read(event)
-            except (LookupError, TypeError, AttributeError, ValueError):
+            except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
                 raise failure("sent a reply that does not fit the endpoint's API type.") from None
 
 
@@ -91,7 +92,7 @@ def model_of(endpoint: Endpoint) -> Json:
 def arguments_of(call: ToolCall) -> Json:
     """For a server that takes an object, and so cannot be shown broken ones."""
     try:
-        return msgspec.json.decode(call.arguments, type=Json)
+        return msgspec.json.decode(shallow(call.arguments), type=Json)
     except (msgspec.DecodeError, RecursionError):
         return {}
 
