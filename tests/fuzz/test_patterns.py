@@ -16,7 +16,7 @@ PACKAGES = ("deputy", "deputy_gateway", "deputy_orchestrator", "deputy_toolrunne
 CATEGORIES = {"CATEGORY_SPACE": " ", "CATEGORY_DIGIT": "1"}
 ANCHORED, SCANNING = {"match", "fullmatch"}, {"search", "sub", "split", "findall", "finditer"}
 BOUNDED = {  # what these read is cut short first, or is the operator's own
-    "deputy.bus.bus",
+    "deputy.bus.connecting",
     "deputy_gateway.conversations",
 }
 

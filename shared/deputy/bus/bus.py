@@ -1,14 +1,11 @@
 import asyncio
 import logging
-import re
-import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_args
-from urllib.parse import urlsplit
 
-from faststream.nats import NatsBroker, NatsSecurity
+from faststream.nats import NatsBroker
 from msgspec import Raw, Struct, json, msgpack
 from nats.aio.client import Client
 from nats.aio.msg import Msg
@@ -20,15 +17,16 @@ from nats.js.kv import KeyValue
 from opentelemetry.trace import SpanKind
 
 from deputy.bus import streams
-from deputy.bus.consumers import Batcher, Consumer, Worker, stop_receiving
+from deputy.bus.batcher import Batcher
+from deputy.bus.connecting import limited_user, started_broker
+from deputy.bus.consumers import Consumer, stop_receiving
 from deputy.bus.declarer import at_start
-from deputy.bus.permissions import DECLARER, INBOXES, PERMISSIONS
+from deputy.bus.permissions import DECLARER, INBOXES
 from deputy.bus.requests import Requests
 from deputy.bus.wire import TooNew, Wire
-from deputy.faults import INTERNAL, Fault, Full, Json, Problem, StartupError, Unavailable
+from deputy.bus.worker import Worker
+from deputy.faults import INTERNAL, Fault, Full, Json, Problem, Unavailable
 from deputy.messages.base import Message, Question, new_id
-from deputy.metrics import count_reconnect
-from deputy.settings import NatsTrustSettings
 from deputy.tasks import Tasks
 from deputy.telemetry import span
 
@@ -39,10 +37,8 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 25.0  # outlasts a restart, and a transaction that a killed process left open
 FIRST_WAIT = 2.0
-PING_SECONDS = 3  # a node that loses its power or its network closes no connection
 _WRONG_LAST_SEQUENCE = 10071
 _NO_ROOM = (10002, 10023)  # in the account, or on the server
-_BETWEEN_SERVERS = re.compile(r"\s*,\s*(?=\w+://|[^@]+$)")  # not a comma in a password
 
 
 class Conflict(Exception):
@@ -78,36 +74,7 @@ class Bus:
     @staticmethod
     async def connect(url: str, name: str, *, stores: bool = True) -> "Bus":
         """One that `stores` nothing needs no rights to JetStream, and handles only small messages."""
-
-        async def report(error: Exception) -> None:
-            is_untrusted = isinstance(error, ssl.SSLCertVerificationError)
-            needs_a_person = is_untrusted or "permissions violation" in str(error)
-            log.log(logging.ERROR if needs_a_person else logging.INFO, "NATS: %s", str(error) or error)
-
-        limited, authorities = _limited_user(url), NatsTrustSettings.load().nats_ca_file
-        broker = NatsBroker(
-            _BETWEEN_SERVERS.split(url),
-            name=f"deputy-{name}",
-            inbox_prefix=f"{INBOXES}.{limited or name}",
-            security=NatsSecurity(ssl_context=ssl.create_default_context(cafile=authorities))
-            if authorities
-            else None,
-            max_reconnect_attempts=-1,
-            reconnect_time_wait=1,
-            ping_interval=PING_SECONDS,
-            max_outstanding_pings=3,
-            error_cb=report,
-            reconnected_cb=count_reconnect,
-            apply_types=False,
-            logger=None,
-        )
-        try:
-            async with asyncio.timeout(10):
-                await broker.start()
-        except (TimeoutError, NatsError):
-            raise StartupError(
-                "NATS does not answer at DEPUTY_NATS_URL, refuses its credentials, or is not trusted."
-            ) from None
+        broker, limited = await started_broker(url, name), limited_user(url)
         connection = await broker.connect()
         jetstream = connection.jetstream()
         if stores:
@@ -328,18 +295,6 @@ async def persist(attempt: Callable[[float], Awaitable[A]], part: str, patience:
     if patience >= PATIENCE:  # a shorter one only finds out whether anybody is there
         log.warning("Gave up on the %s: %s", part, cause)
     raise Unavailable(part)
-
-
-def _limited_user(url: str) -> str | None:
-    first = _BETWEEN_SERVERS.split(url)[0]
-    try:
-        parts = urlsplit(first if "://" in first else f"//{first}")
-        _ = parts.port
-    except ValueError:  # its text quotes a part of the password
-        raise StartupError(
-            "DEPUTY_NATS_URL cannot be used: it is not a valid NATS URL. A password cannot have / ? # [ or ]."
-        ) from None
-    return parts.username if parts.username in PERMISSIONS else None
 
 
 def _subject(message: Message | type[Message], address: str) -> str:
