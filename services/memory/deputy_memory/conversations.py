@@ -1,5 +1,6 @@
+"""Stored conversations, their messages, and the order of their turns."""
+
 import time
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -7,13 +8,15 @@ from pymongo import UpdateOne
 
 from deputy.cache import Batched
 from deputy.chat import Usage
-from deputy.faults import Fault, Json
+from deputy.faults import Json
 from deputy.identity import Scope
 from deputy.messages import memory as asked
 from deputy.messages.collections import Forget
 from deputy.messages.memory import Conversation, StoredMessage, TurnEnded
 from deputy.mongo import PART_BYTES, Blobs, Database, insert_new, take_numbers
 from deputy_memory.collections.service import Collections
+from deputy_memory.rows import delete_messages, inside, one, owned
+from deputy_memory.traces import position_of, trace_row
 
 ENDS_KEPT = 20
 
@@ -127,7 +130,7 @@ class Conversations:
         ends = []
         for turn in turns:
             [entry] = turn.event.entries
-            ended = {"$each": [{"run": entry.run, "position": _position(turn)}], "$slice": -ENDS_KEPT}
+            ended = {"$each": [{"run": entry.run, "position": position_of(turn)}], "$slice": -ENDS_KEPT}
             scope = Scope(environment, entry.user)
             ends.append((scope, entry.conversation or 0, entry.run, {"$push": {"ended": ended}}))
         await self._after_messages(ends)
@@ -149,7 +152,7 @@ class Conversations:
 
     async def store(self, turns: list[TurnEnded]) -> None:
         await self._insert([row for turn in turns for row in _rows(turn)])
-        if traces := [_trace(turn) for turn in turns if turn.trace]:
+        if traces := [trace_row(turn) for turn in turns if turn.trace]:
             await insert_new(self._database.traces, traces)
 
     async def _insert(self, rows: list[Json]) -> None:
@@ -163,19 +166,6 @@ class Conversations:
                     row["content"] = None
         if rows:
             await insert_new(self._database.messages, rows)
-
-    async def trace(self, request: asked.GetTrace) -> bytes:
-        """The newest, since a run that answers early reports twice."""
-        where = owned(request.scope) | {"run": request.run}
-        if not (row := await self._database.traces.find_one(where, sort=[("position", -1)])):
-            raise Fault(404, "ERR_RUN_NOT_FOUND", "You have no finished run with that id.")
-        return bytes(row["content"])
-
-    async def traces(self, request: asked.ListTraces) -> dict[str, bytes]:
-        newest, found = [("at", -1), ("position", -1)], dict[str, bytes]()
-        async for row in self._database.traces.find(owned(request.scope), sort=newest, limit=request.limit):
-            found.setdefault(row["run"], row["content"])
-        return found
 
     async def _change(self, scope: Scope, number: int, change: Json) -> Conversation:
         stored = self._database.conversations
@@ -199,23 +189,9 @@ class Conversations:
 
     async def _delete_messages(self, scope: Scope, number: int) -> None:
         where = inside(scope, number)
-        for large in await self._database.messages.distinct("_id", where | {"content": None}):
-            await Blobs(self._database, scope.environment).delete(large)
-        await self._database.messages.delete_many(where)
+        await delete_messages(self._database, where)
         await self._database.traces.delete_many(where)
         await self._collections.forget(Forget(scope, f"conversation/{number}", "database"))
-
-
-def owned(scope: Scope) -> Json:
-    return {"env": scope.environment, "user": scope.user}
-
-
-def one(scope: Scope, number: int) -> Json:
-    return owned(scope) | {"id": number}
-
-
-def inside(scope: Scope, number: int | None) -> Json:
-    return owned(scope) | {"conversation": number}
 
 
 def _conversation(row: Json | None) -> Conversation:
@@ -235,19 +211,3 @@ def _rows(turn: TurnEnded) -> list[Json]:
     if rows and entry.conversation and entry.spent:
         rows[-1]["spent"] = msgspec.to_builtins(sum((spend.usage for spend in entry.spent), Usage()))
     return rows
-
-
-def _position(turn: TurnEnded) -> int:
-    """Of its ending, in its run's journal."""
-    return int(turn.event.id.rpartition(".")[2])
-
-
-def _trace(turn: TurnEnded) -> Json:
-    event, [entry] = turn.event, turn.event.entries
-    return inside(Scope(event.environment, entry.user), entry.conversation) | {
-        "_id": f"{event.environment}.{event.id}",
-        "run": entry.run,
-        "position": _position(turn),
-        "at": datetime.fromtimestamp(entry.at, UTC),
-        "content": turn.trace,
-    }

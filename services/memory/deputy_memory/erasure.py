@@ -6,9 +6,10 @@ from deputy.identity import Scope
 from deputy.messages.collections import Forget
 from deputy.messages.memory import TurnEnded
 from deputy.messages.privacy import EraseEnvironment, EraseMemory
-from deputy.mongo import Blobs, Database, erase_environment
+from deputy.mongo import Database, erase_environment
 from deputy_memory.collections.service import Collections
-from deputy_memory.conversations import Conversations, owned
+from deputy_memory.conversations import Conversations
+from deputy_memory.rows import delete_messages, owned
 
 
 @dataclass
@@ -45,8 +46,7 @@ class Erasure:
         if not scope.user:
             return await erase_environment(database, scope.environment)
         await database.conversations.delete_many(own)  # first: a turn that ends without one cleans up
-        for large in await database.messages.distinct("_id", own | {"content": None}):
-            await Blobs(database, scope.environment).delete(large)
-        for rows in (database.messages, database.traces, database.collections, database.items):
+        await delete_messages(database, own)
+        for rows in (database.traces, database.collections, database.items):
             await rows.delete_many(own)
         return None

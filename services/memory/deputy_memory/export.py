@@ -17,7 +17,7 @@ from deputy.messages.runs import Trace
 from deputy.mongo import Blobs, Database
 from deputy.sealing import Key, Keyring
 from deputy_memory.collections.service import Collections
-from deputy_memory.conversations import owned
+from deputy_memory.rows import owned
 
 _KEYED = {"keyed": True}  # in place of what belongs to another API key
 

@@ -9,7 +9,8 @@ from deputy.messages import memory as asked
 from deputy.messages.runs import ASSISTANT, LEARN, Request, RunRequested
 from deputy.mongo import Database
 from deputy.sealing import Keyring
-from deputy_memory.conversations import Conversations, inside, one, owned
+from deputy_memory.conversations import Conversations
+from deputy_memory.rows import inside, one, owned
 
 MESSAGES_AT_ONCE = 200
 MISREADINGS = 4  # after which a conversation is tried only once a day

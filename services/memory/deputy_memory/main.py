@@ -20,6 +20,7 @@ from deputy_memory.learning import Learning
 from deputy_memory.migrations import MIGRATIONS
 from deputy_memory.notes import change_notes
 from deputy_memory.retention import drop_old_turns
+from deputy_memory.traces import get_trace, list_traces
 
 
 async def start(service: Service) -> None:
@@ -53,8 +54,8 @@ async def start(service: Service) -> None:
     await bus.serve(messages.ListMessages, patient(conversations.messages))
     await bus.serve(messages.BeginTurn, patient(conversations.begin_turn))
     await bus.serve(messages.StoreTurn, patient(conversations.end_turn))
-    await bus.serve(messages.GetTrace, patient(conversations.trace))
-    await bus.serve(messages.ListTraces, patient(conversations.traces))
+    await bus.serve(messages.GetTrace, patient(partial(get_trace, database)))
+    await bus.serve(messages.ListTraces, patient(partial(list_traces, database)))
     erasure = Erasure(database, conversations, collections)
     await bus.serve(EraseMemory, patient(erasure.erase))
     await bus.serve(EraseEnvironment, patient(erasure.erase_environment), address=service.name)

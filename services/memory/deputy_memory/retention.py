@@ -2,16 +2,13 @@
 
 import time
 
-from deputy.mongo import Blobs, Database
+from deputy.mongo import Database
+from deputy_memory.rows import delete_messages
 
 _AT_ONCE = 1000
 
 
 async def drop_old_turns(database: Database, days: float) -> None:
     old = {"conversation": {"$type": "null"}, "at": {"$lt": time.time() - days * 86400}}
-    fields = {"env": True, "is_large": {"$eq": ["$content", None]}}
-    while rows := await database.messages.find(old, fields, limit=_AT_ONCE).to_list(None):
-        for row in rows:
-            if row["is_large"]:
-                await Blobs(database, row["env"]).delete(row["_id"])
-        await database.messages.delete_many({"_id": {"$in": [row["_id"] for row in rows]}})
+    while rows := await database.messages.find(old, ["_id"], limit=_AT_ONCE).to_list(None):
+        await delete_messages(database, {"_id": {"$in": [row["_id"] for row in rows]}})
