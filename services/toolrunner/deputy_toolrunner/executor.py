@@ -19,18 +19,17 @@ from deputy.messages.toolrunner import Origin, Perform, Performed, Ran, RunCalls
 from deputy.sealing import Key, new_key
 from deputy.tasks import Ongoing
 from deputy_toolrunner.agents.toolbox import pinned_toolbox, toolbox_of
-from deputy_toolrunner.call import Call, Result
-from deputy_toolrunner.definitions.rows import settle_definitions
+from deputy_toolrunner.call import Call
 from deputy_toolrunner.definitions.store import digest_in_force
-from deputy_toolrunner.directory import Change, Directory
+from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.gate.risk import holds_outside, holds_write
 from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.identity.limits import allowances_of
-from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, LedgerMismatch, Outcome, Transaction
 from deputy_toolrunner.metrics import count, time_call
 from deputy_toolrunner.operation import Context
 from deputy_toolrunner.rights import Rights, rights_of
+from deputy_toolrunner.writes import apply, record, stored_secrets
 
 MAX_RESULT_BYTES = 200_000
 FOLLOW_SECONDS = 1  # how long a question waits for outside work: less than its asker waits for an answer
@@ -126,9 +125,7 @@ class Executor:
         return outcome.data
 
     async def _recall(self, call: Call, origin: Origin) -> Outcome | None:
-        return await Transaction(self._ledger, origin.credential.environment, None).recall(
-            call.row, call.asked
-        )
+        return await self._ledger.reader(origin.credential.environment).recall(call.row, call.asked)
 
     async def _run_outside(self, call: Call, caller: Caller) -> ToolResult:
         assert call.origin
@@ -156,7 +153,7 @@ class Executor:
     async def _execute(self, call: Call, caller: Caller) -> Outcome:
         """A person gets the result's secrets. A model never does."""
         ledger, started = self._ledger, time.monotonic()
-        context = Context(call.id, caller, Directory(ledger.database, caller.environment), ledger, call.ip)
+        context = Context(call.id, caller, ledger.directory(caller.environment), ledger, call.ip)
         if not call.has_effect and (held := self._rights.get((caller.credential, caller.rights))):
             context.held = Rights(caller, held.permissions, held.roles)  # the caller was identified just now
         context.event = partial(self._event, call, caller)
@@ -217,47 +214,3 @@ def _result_of(call: Call, outcome: Outcome) -> ToolResult:
         return ToolResult(call.id, call.name, advice, is_error=True)
     is_error = call.failure(outcome) is not None
     return ToolResult(call.id, call.name, outcome.data.decode(), is_error, wrote=call.has_effect)
-
-
-async def context_in(transaction: Transaction, call: Call, credential: Credential) -> Context:
-    """With the caller's rights as they stand inside the transaction."""
-    directory = transaction.directory()
-    ledger, origin = transaction.ledger, call.origin
-    digest = origin.definitions if origin else await digest_in_force(ledger.database, transaction.environment)
-    caller = replace(await identify(directory, credential), definitions=digest)
-    return Context(call.id, caller, directory, ledger, call.ip)
-
-
-async def apply(transaction: Transaction, call: Call, credential: Credential) -> tuple[Result, list[Change]]:
-    context = await context_in(transaction, call, credential)
-    result = await call.invoke(context)
-    await settle_definitions(context)
-    return result, context.directory.changes
-
-
-async def record(
-    transaction: Transaction,
-    call: Call,
-    caller: Caller,
-    result: Result,
-    changes: list[Change],
-    secret_seconds: float,
-    plan: str | None = None,
-) -> None:
-    key = await transaction.ledger.keys.get(caller.scope)
-    outcome = Outcome(result.hidden, held_in=call.origin.run if plan and call.origin else None)
-    await transaction.settle(call.row, call.asked, caller.user, outcome)
-    step = len(transaction.letters)  # grows with each call of a plan
-    await save_images(transaction, caller, changes, call=call.id, operation=call.name, plan=plan, step=step)
-    transaction.audit(call.event(caller, key, outcome, plan, "approved" if plan else None))
-    if result.revealed != result.hidden:
-        await transaction.blobs.put(f"secrets.{call.id}", key.seal(result.revealed), secret_seconds)
-
-
-async def stored_secrets(transaction: Transaction, call: str, caller: Caller, *, keep: bool = True) -> bytes:
-    """A settled call's result with its secrets, or nothing if it had none or they are gone."""
-    if not (sealed := await transaction.blobs.get(f"secrets.{call}")):
-        return b""
-    if not keep:
-        await transaction.blobs.delete(f"secrets.{call}")
-    return (await transaction.ledger.keys.get(caller.scope)).open(sealed, bytes)

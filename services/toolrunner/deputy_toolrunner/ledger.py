@@ -106,6 +106,14 @@ class Ledger:
         # An environment's writes all conflict, so queueing here is cheaper than retrying there.
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
+    def directory(self, environment: str) -> Directory:
+        """For reading, outside any transaction."""
+        return Directory(self.database, environment)
+
+    def reader(self, environment: str) -> Transaction:
+        """The same, for what is not in the directory."""
+        return Transaction(self, environment, None)
+
     async def transact(self, environment: str, work: Callable[[Transaction], Awaitable[T]]) -> T:
         """Raising the version first rules out write skew, and tells caches that they are stale."""
 

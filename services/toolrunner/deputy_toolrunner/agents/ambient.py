@@ -21,7 +21,6 @@ from deputy_toolrunner.agents.kits import (
 from deputy_toolrunner.agents.toolbox import toolbox_of
 from deputy_toolrunner.arguments import Arguments, Name
 from deputy_toolrunner.definitions.store import library_of
-from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.operation import Context, operation
 from deputy_toolrunner.rights import Rights, rights_of
@@ -45,7 +44,7 @@ class Place(Arguments):
 
 
 async def choose_agent(ledger: Ledger, request: ChooseAgent, caller: Caller) -> Chosen:
-    rights = await rights_of(caller, Directory(ledger.database, caller.environment))
+    rights = await rights_of(caller, ledger.directory(caller.environment))
     agent, app = choose(await library_of(ledger, caller), rights, ledger, request.app, request.agent)
     return Chosen(agent.name, app)
 

@@ -15,7 +15,6 @@ from deputy.workflows.library import Library
 from deputy_toolrunner.agents import built_in
 from deputy_toolrunner.agents.toolbox import Toolbox, toolbox_of
 from deputy_toolrunner.definitions.store import library_of
-from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.operation import Context, Operation
 from deputy_toolrunner.outside.attached import within
@@ -68,7 +67,7 @@ def active_skills(agent: Agent, library: Library, rights: Rights, context: Json)
 
 
 async def list_agents(ledger: Ledger, _: ListAgents, caller: Caller) -> dict[str, Problem | None]:
-    rights = await rights_of(caller, Directory(ledger.database, caller.environment))
+    rights = await rights_of(caller, ledger.directory(caller.environment))
     return {
         agent.name: refusal(agent, rights, ledger) for agent in agents_in(await library_of(ledger, caller))
     }
@@ -76,7 +75,7 @@ async def list_agents(ledger: Ledger, _: ListAgents, caller: Caller) -> dict[str
 
 async def get_kit(ledger: Ledger, request: GetKit, caller: Caller) -> Kit:
     caller = replace(caller, definitions=request.definitions)
-    asking = Context("", caller, Directory(ledger.database, caller.environment), ledger, "")
+    asking = Context("", caller, ledger.directory(caller.environment), ledger, "")
     toolbox, rights = await toolbox_of(ledger, caller), await asking.rights()
     if request.agent is None:
         is_whole = await toolbox.attached.discover(request.patterns, asking)

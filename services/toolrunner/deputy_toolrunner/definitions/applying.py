@@ -20,7 +20,7 @@ from deputy.workflows.snapshot import MAX_BYTES, Snapshot
 from deputy_toolrunner.arguments import Arguments, Name
 from deputy_toolrunner.definitions import diffs, rows, source_files, store
 from deputy_toolrunner.definitions.documents import Documents, is_document
-from deputy_toolrunner.directory import Change, Directory
+from deputy_toolrunner.directory import Change
 from deputy_toolrunner.images import save_images
 from deputy_toolrunner.ledger import Ledger, Transaction
 from deputy_toolrunner.operation import Context, Effect, operation
@@ -187,7 +187,7 @@ async def authors_context(ledger: Ledger, id: str, author: Caller, by_operator: 
     if not await ledger.version(author.environment):
         raise no_environment(author.environment)
     caller = replace(author, tier=Tier.SUPER) if by_operator else author
-    return Context(id, caller, Directory(ledger.database, author.environment), ledger, "")
+    return Context(id, caller, ledger.directory(author.environment), ledger, "")
 
 
 def _is_edited(row: Json) -> bool:

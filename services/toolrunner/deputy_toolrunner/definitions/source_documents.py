@@ -49,7 +49,7 @@ class SourceDocuments:
         self._listed: dict[str, dict[str, asked.Document]] = {}
 
     async def sync(self, offers: dict[str, Offer | None]) -> Synced:
-        self._claims = await self._stored_claims(Transaction(self._ledger, self._environment, None))
+        self._claims = await self._stored_claims(self._ledger.reader(self._environment))
         self._deadline = time.monotonic() + WORK_SECONDS
         gone = sorted(self._claims.keys() - offers.keys())
         if self._context.caller.tier < Tier.SUPER:

@@ -33,9 +33,7 @@ async def digest_in_force(database: Database, environment: str) -> str:
 
 
 async def load(ledger: Ledger, environment: str, digest: str) -> Snapshot:
-    if snapshot := await get_sealed(
-        Transaction(ledger, environment, None), f"definitions.{digest}", Snapshot
-    ):
+    if snapshot := await get_sealed(ledger.reader(environment), f"definitions.{digest}", Snapshot):
         return snapshot
     raise Fault(410, "ERR_DEFINITIONS_GONE", "The definitions that this run began with are no longer kept.")
 

@@ -11,10 +11,10 @@ from deputy.genai import tool_span
 from deputy.messages.sandbox import may_have_begun
 from deputy.tasks import Ongoing
 from deputy_toolrunner.call import Call
-from deputy_toolrunner.executor import context_in
 from deputy_toolrunner.gate.plan import StoredPlan, find_plan
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 from deputy_toolrunner.metrics import count, time_call
+from deputy_toolrunner.writes import context_in
 
 ABANDONED_SECONDS = 30
 NOT_REACHED = Problem(
@@ -28,7 +28,7 @@ async def carry_out(ledger: Ledger, plan: StoredPlan, seconds: float) -> StoredP
     if plan.status != "approved":
         return plan
     await _follow(ledger, plan.env, plan.id, seconds)
-    return await find_plan(Transaction(ledger, plan.env, None), {"id": plan.id}) or plan
+    return await find_plan(ledger.reader(plan.env), {"id": plan.id}) or plan
 
 
 async def carry_out_abandoned(ledger: Ledger) -> None:
@@ -39,9 +39,7 @@ async def carry_out_abandoned(ledger: Ledger) -> None:
 
 
 async def _follow(ledger: Ledger, environment: str, id: str, seconds: float) -> None:
-    await _ongoing.follow(
-        (environment, id), partial(_make_calls, Transaction(ledger, environment, None), id), seconds
-    )
+    await _ongoing.follow((environment, id), partial(_make_calls, ledger.reader(environment), id), seconds)
 
 
 async def _make_calls(reader: Transaction, id: str) -> None:

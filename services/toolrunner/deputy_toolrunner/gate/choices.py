@@ -2,12 +2,12 @@
 
 from deputy.faults import Json
 from deputy.identity import Caller
-from deputy_toolrunner.executor import stored_secrets
 from deputy_toolrunner.gate.approvers import why_no_say
 from deputy_toolrunner.gate.plan import StoredPlan
-from deputy_toolrunner.ledger import Ledger, Transaction
+from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.rights import Rights
 from deputy_toolrunner.tables import TABLES
+from deputy_toolrunner.writes import stored_secrets
 
 
 async def choices(ledger: Ledger, rights: Rights, plan: StoredPlan) -> dict[str, bool]:
@@ -23,7 +23,7 @@ async def choices(ledger: Ledger, rights: Rights, plan: StoredPlan) -> dict[str,
 async def _has_password_for(ledger: Ledger, caller: Caller, plan: StoredPlan) -> bool:
     if not plan.has_secrets or plan.user != caller.user:
         return False
-    reader = Transaction(ledger, plan.env, None)
+    reader = ledger.reader(plan.env)
     return any([await stored_secrets(reader, call["id"], caller) for call in plan.content.calls])
 
 

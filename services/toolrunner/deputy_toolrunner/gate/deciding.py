@@ -16,7 +16,7 @@ from deputy.messages.memory import GetTitles
 from deputy.messages.runs import Request, RunRequested
 from deputy.messages.toolrunner import NoteFlow, Resumed, ResumePlan
 from deputy_toolrunner import outbox
-from deputy_toolrunner.executor import FOLLOW_SECONDS, record
+from deputy_toolrunner.executor import FOLLOW_SECONDS
 from deputy_toolrunner.gate.approvers import require_say
 from deputy_toolrunner.gate.carrying_out import carry_out
 from deputy_toolrunner.gate.holding import CallFailed, Previewed, apply_all
@@ -25,6 +25,7 @@ from deputy_toolrunner.gate.preview import Preview
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 from deputy_toolrunner.metrics import count
 from deputy_toolrunner.outside.tools import cut
+from deputy_toolrunner.writes import record
 
 Step = Callable[[Transaction, StoredPlan], Awaitable[None]]
 _ORPHANED = Problem(409, "ERR_PLAN_ORPHANED", "The conversation that asked for this has been deleted.")
@@ -72,7 +73,7 @@ class Decider:
         await self._close(transaction, plan, "EXPIRE")
 
     async def _is_orphaned(self, where: Json) -> bool:
-        plan = await find_plan(Transaction(self.ledger, self.caller.environment, None), where)
+        plan = await find_plan(self.ledger.reader(self.caller.environment), where)
         if not plan or plan.conversation is None:
             return False
         return not await self.ledger.bus.ask(GetTitles(plan.content.requester.scope, [plan.conversation]))
@@ -164,7 +165,7 @@ async def resume(ledger: Ledger, request: ResumePlan, caller: Caller) -> Resumed
     origin = request.origin
     logs.RUN.set(origin.run)
     decider = Decider(ledger, caller, origin.run, origin.ip, goes_on=True)
-    reader = Transaction(ledger, caller.environment, None)
+    reader = ledger.reader(caller.environment)
     if isinstance(decision := request.plan, Decision):
         plan = await (decider.approve if decision.approve else decider.reject)(
             {"user": caller.user, "code": decision.code}

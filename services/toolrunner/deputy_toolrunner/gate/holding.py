@@ -15,12 +15,12 @@ from deputy.redaction import redact_json
 from deputy_toolrunner.agents.toolbox import pinned_toolbox
 from deputy_toolrunner.call import Call, Result
 from deputy_toolrunner.directory import Change
-from deputy_toolrunner.executor import apply, context_in
 from deputy_toolrunner.gate.approvers import may_approve_own
 from deputy_toolrunner.gate.plan import Content, StoredPlan, find_plan
 from deputy_toolrunner.gate.preview import Preview, literal, outside_line, preview_of
 from deputy_toolrunner.ledger import Ledger, Outcome, Transaction
 from deputy_toolrunner.metrics import PLANS_HELD, count
+from deputy_toolrunner.writes import apply, context_in
 
 _APART = Problem(
     409,

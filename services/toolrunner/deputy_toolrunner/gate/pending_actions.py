@@ -12,7 +12,6 @@ from deputy.messages.toolrunner import FlowOutcome, PlanStatus
 from deputy.shapes import Named, page
 from deputy.views import iso
 from deputy_toolrunner.arguments import ByName, Name, Number, Prose
-from deputy_toolrunner.executor import stored_secrets
 from deputy_toolrunner.gate.approvers import visible_to
 from deputy_toolrunner.gate.carrying_out import carry_out
 from deputy_toolrunner.gate.choices import choices
@@ -22,6 +21,7 @@ from deputy_toolrunner.gate.preview import PREVIEW
 from deputy_toolrunner.operation import Context, Effect, operation
 from deputy_toolrunner.rbac.listing import Page
 from deputy_toolrunner.rights import Rights
+from deputy_toolrunner.writes import stored_secrets
 
 PATH = "/api/v1/ai/pending-actions"
 WAIT_SECONDS = 10  # for outside calls, after which a plan is shown as approved and goes on

@@ -7,7 +7,6 @@ from pydantic import Field, SecretStr
 from deputy.faults import Fault, Json
 from deputy.identity import TOKEN_SECONDS, Tier
 from deputy_toolrunner.arguments import Arguments, Name, Number, Password
-from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import set_password
 from deputy_toolrunner.identity.login import Login, check_password, logout, start_session
 from deputy_toolrunner.identity.throttle import knows_password
@@ -31,7 +30,7 @@ class ChangePassword(Arguments):
 @operation("POST /wolf/rbac/login.rest", Tier.PUBLIC, Effect.OWN, answers=(_SIGNED_IN, {}))
 async def app_login(args: AppLogin, context: Context) -> Json:
     """Exchange a password for a token for one application."""
-    if not await Directory(context.ledger.database, args.environment).first(APPLICATIONS, id=args.appid):
+    if not await context.ledger.directory(args.environment).first(APPLICATIONS, id=args.appid):
         raise Fault(404, "ERR_APPID_NOT_FOUND", "Application not found.")
     context.app = args.appid
     user = await check_password(args, context)

@@ -7,7 +7,6 @@ from deputy.faults import Fault, Json, denied
 from deputy.identity import DEFAULT_ENVIRONMENT, TOKEN_SECONDS, Caller, Credential, Tier
 from deputy.oidc_settings import START_PATH
 from deputy_toolrunner.arguments import Arguments, Name, Number
-from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import caller_of, issue
 from deputy_toolrunner.identity.throttle import knows_password
 from deputy_toolrunner.operation import OPERATIONS, Context, Effect, operation
@@ -98,7 +97,7 @@ async def check_password(args: Login, context: Context) -> Json:
     """Also points the context at the user, so that the attempt lands in their environment's log."""
     if await context.ledger.version(args.environment):
         context.caller = Caller.anonymous(args.environment)
-    context.directory = Directory(context.ledger.database, args.environment)
+    context.directory = context.ledger.directory(args.environment)
     if args.authType != 1:
         raise Fault(401, "ERR_LDAP_CONFIG_NOT_FOUND", "Deputy has no LDAP. Use a password or single sign-on.")
     user = await context.directory.first(USERS, username=args.username)

@@ -10,7 +10,7 @@ from deputy.mongo import Session, transaction
 from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.images import load_images
-from deputy_toolrunner.ledger import Ledger, Transaction
+from deputy_toolrunner.ledger import Ledger
 from deputy_toolrunner.rbac.holdings import holdings, roles_in
 from deputy_toolrunner.tables import RESOURCES, USER_ROLES, USERS
 
@@ -44,7 +44,7 @@ async def get_principal(ledger: Ledger, request: GetPrincipal) -> Principal:
 
 async def get_rules(ledger: Ledger, request: GetRules) -> RuleChanges:
     """Changes are applied over whatever was read, so a write in the middle of a long read does no harm."""
-    reader, since = Transaction(ledger, request.environment, None), request.since
+    reader, since = ledger.reader(request.environment), request.since
     rules: dict[int, Rule | None] = {}
     if not since:
         since = await ledger.version(request.environment)

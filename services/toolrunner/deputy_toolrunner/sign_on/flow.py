@@ -20,7 +20,7 @@ from deputy.messages.audit import Log, audited
 from deputy.oidc_settings import FLOW_SECONDS
 from deputy.sealing import Key
 from deputy_toolrunner.arguments import Arguments, Line
-from deputy_toolrunner.directory import Directory, net_changes
+from deputy_toolrunner.directory import net_changes
 from deputy_toolrunner.gate.preview import preview_of
 from deputy_toolrunner.identity.credentials import caller_of
 from deputy_toolrunner.identity.login import become, start_session
@@ -114,7 +114,7 @@ async def _enter(context: Context) -> Key:
     if not await context.ledger.version(settings.environment):
         raise no_environment(settings.environment)
     context.caller = Caller.anonymous(settings.environment)
-    context.directory = Directory(context.ledger.database, settings.environment)
+    context.directory = context.ledger.directory(settings.environment)
     return (await context.ledger.keys.get(Scope(settings.environment))).narrowed(b"sign-on")
 
 
