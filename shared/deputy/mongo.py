@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import ParamSpec, TypeVar
 
-from bson import MaxKey
+from bson import Int64, MaxKey
+from bson.codec_options import TypeDecoder, TypeRegistry
 from motor.motor_asyncio import (
     AsyncIOMotorClient,
     AsyncIOMotorClientSession,
@@ -43,6 +44,15 @@ RESTORING = {"_id": "restoring"}  # in `schema`, until a restore is whole
 UNFINISHED_RESTORE = "A restore of this data has not finished; run `deputy restore` again."
 
 
+class _PlainIntegers(TypeDecoder):
+    """From 2**31 on, the driver would give a subclass of int, which msgspec cannot encode."""
+
+    bson_type = Int64
+
+    def transform_bson(self, value: Int64) -> int:
+        return int(value)
+
+
 async def open_database(service: str, migrations: Sequence[Migration]) -> Database:
     settings = DatabaseSettings.load()
     url = settings.mongo_url.get_secret_value()
@@ -51,6 +61,7 @@ async def open_database(service: str, migrations: Sequence[Migration]) -> Databa
             url,
             w="majority",
             tz_aware=True,
+            type_registry=TypeRegistry([_PlainIntegers()]),
             serverSelectionTimeoutMS=_ELECTION_SECONDS * 1000,
             **settings.tls_options,
         )
