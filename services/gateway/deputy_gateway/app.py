@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
@@ -178,7 +179,8 @@ def build_app(
     )
     fixed: dict[tuple[str, str], ASGIApp] = {}
     for verbs, path, handle, refuse in table:
-        app.router.routes.append(Route(path, served := Served(path, handle, refuse), methods=verbs))
+        app.router.routes.append(row := Route(path, served := Served(path, handle, refuse), methods=verbs))
+        row.path_regex = re.compile(row.path_regex.pattern, re.DOTALL)  # a path may hold a line break
         fixed |= {(verb, path): served for verb in verbs if "{" not in path}
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:

@@ -15,10 +15,11 @@ from deputy_gateway.callers import content_secret
 from deputy_gateway.intent import with_context, with_intent
 from deputy_gateway.reply import Reply
 from deputy_gateway.turns import Turns
-from deputy_gateway.web import client_ip, parse_json, read_body
+from deputy_gateway.web import check_depth, client_ip, parse_json, read_body
 
 MAX_CALLS = 128  # in one message, where gathering or pairing them takes quadratic time
 Count = Annotated[int, Meta(ge=1, le=2**31)]
+Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 ToolName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
@@ -27,6 +28,9 @@ class Definition(Struct, omit_defaults=True):
     description: str | None = None
     parameters: Json | None = None
     strict: bool | None = None
+
+    def __post_init__(self) -> None:
+        check_depth(parameters=self.parameters)
 
 
 class Tool(Struct):
@@ -37,7 +41,7 @@ class Sampling(Struct, kw_only=True):
     temperature: float | None = None
     top_p: float | None = None
     stop: str | list[str] | None = None
-    seed: int | None = None
+    seed: Int64 | None = None
     presence_penalty: float | None = None
     frequency_penalty: float | None = None
 

@@ -12,7 +12,8 @@ from deputy.faults import Json
 from deputy.redaction import MASK
 from deputy.settings import MIN_PASSWORD
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_CONTROLS = r"\x00-\x1f\x7f"
+_CONTROL = re.compile(f"[{_CONTROLS}]")
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 
 
@@ -80,8 +81,11 @@ def from_commas(value: Any) -> Any:
     )
 
 
-Line = Annotated[str, Field(max_length=500), AfterValidator(_one_line)]
-Name = Annotated[Line, AfterValidator(_not_blank)]
+# The validators word a refusal better than these keywords would.
+Line = Annotated[
+    str, Field(max_length=500, json_schema_extra={"pattern": f"^[^{_CONTROLS}]*$"}), AfterValidator(_one_line)
+]
+Name = Annotated[Line, Field(json_schema_extra={"minLength": 1}), AfterValidator(_not_blank)]
 Prose = Annotated[str, Field(max_length=4000)]
 Names = Annotated[list[Name], Field(max_length=10_000), BeforeValidator(_from_json_text)]
 Number = Annotated[int, Field(ge=-(2**53), le=2**53), BeforeValidator(_not_boolean)]

@@ -20,10 +20,11 @@ PATH = "/api/v1/limits"
 _KINDS = ("turnsPerMinute", "tokensPerDay")
 Limit = Annotated[Number, Field(ge=1)]
 _LIMITS = Named("Limits", {"who": str, **dict.fromkeys(_KINDS, int | None)})
+_HOLDERS = "environment|users|guests|[1-9][0-9]{0,14}"
 
 
 def _holder(who: str) -> str:
-    if not re.fullmatch(r"environment|users|guests|[1-9][0-9]{0,14}", who):
+    if not re.fullmatch(_HOLDERS, who):
         raise ValueError("must be environment, users, guests or a user's id")
     return who
 
@@ -38,7 +39,7 @@ class Whose(Arguments):
 
 
 class SetLimits(Whose):
-    who: Annotated[str, AfterValidator(_holder)]
+    who: Annotated[str, Field(json_schema_extra={"pattern": f"^({_HOLDERS})$"}), AfterValidator(_holder)]
     turnsPerMinute: Limit | None = None
     tokensPerDay: Limit | None = None
 
