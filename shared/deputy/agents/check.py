@@ -75,5 +75,5 @@ def _references(declaration: Declaration) -> Iterator[Reference]:
             (f"fields[{field.name}].reference", Object, field.reference) for field in declaration.fields
         )
     for prefix, _, name in (tool.partition("_") for tool in tools if not tool.endswith("*")):
-        if prefix in _TOOL_KINDS and f"{prefix}_{name}" not in ("query_records", "query_data"):
+        if prefix in _TOOL_KINDS and f"{prefix}_{name}" != "query_records":
             yield "tools", _TOOL_KINDS[prefix], name
