@@ -127,6 +127,15 @@ def test_a_value_chooses_the_child(play, message, answer):
     assert play([node], message, yes=[text("agreed")], other=[text("unclear")]) == answer
 
 
+def test_calling_deputy_itself_gets_no_fresh_budget_of_text(operator, define):
+    costly, big = "{big:.1}" * 250, {"big": "x" * 1_000_000}
+    outer, inner = big | {"nodes": [asks(costly)]}, big | {"nodes": [text(costly)]}
+    define(shared(outer=outer, inner=inner) | endpoint("deputy", modelNameToSendToAPI="inner"))
+    assert operator.ask("hi", model="inner") == "x" * 250
+    with pytest.raises(openai.UnprocessableEntityError, match="400,000,000 characters"):
+        operator.ask("hi", model="outer")
+
+
 def test_for_each_keeps_the_order_of_its_items(play):
     node = {
         "type": "ForEach",

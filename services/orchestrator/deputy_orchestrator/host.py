@@ -96,7 +96,8 @@ class Host(Player):
         if model.is_keyed and not self.run.request.secret:
             message = f"{model.name} has encryptUsingApiKey, so a profile that calls it must have that too."
             raise Fault(422, "ERR_API_KEY_REQUIRED", message)
-        context = Context(self, scope.shelf, chat_turns(call), "", call.tools, call.tool_choice)
+        budget = scope.context.text
+        context = Context(self, scope.shelf, chat_turns(call), "", call.tools, call.tool_choice, text=budget)
         output = await choosing.play_model(self, model.name, library, scope.child({}, call.speaks, context))
         if isinstance(output, dict) and "tool_calls" in output:
             calls = (ToolCall(made["id"], **made["function"]) for made in output["tool_calls"])
