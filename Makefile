@@ -7,7 +7,7 @@ LINTER := services/gateway/console/node_modules/.bin/biome
 # Container images often set this, and each process would then compile every library anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-browser test-chaos test-deploy test-docs test-fuzz test-live test-conformance lint bench
+.PHONY: run test test-browser test-chaos test-deploy test-docs test-fuzz test-live test-webui test-conformance lint bench
 
 # With no AI_* setting there is no model to call, so one is served locally.
 run: $(BIN)/uv
@@ -41,6 +41,10 @@ test-fuzz: $(BIN)/uv
 test-live: $(BIN)/uv
 	$(SYNC)
 	$(BIN)/pytest -m live -s tests/live $(ARGS)
+
+test-webui: $(BIN)/uv
+	$(SYNC)
+	$(BIN)/pytest -m webui tests/webui $(ARGS)
 
 test-conformance: $(BIN)/uv
 	$(if $(WILMER),,$(error Name a checkout of WilmerAI with WILMER=/path))

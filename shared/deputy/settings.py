@@ -208,8 +208,12 @@ class ClientSettings(Settings):
     # How Open WebUI's and LibreChat's own prompts begin.
     side_task_patterns: Annotated[list[re.Pattern[str]], NoDecode, in_json("a list in JSON")] = [
         re.compile(
-            r"### Task:\s+(Generate (a concise.{0,20} title|1-3 broad tags|a detailed prompt for a. image)"
-            r"|Suggest 3-5 relevant follow-up|Analyze the chat history to|You are an autocompletion system)"
+            r"### Task:\s++(Generate (a concise.{0,20} title|1-3 broad tags|a detailed prompt for a. image)"
+            r"|Suggest 3-5 relevant follow-up|Analyze the chat history to|You are an autocompletion system"
+            r"|Summarize the conversation history that will be compacted"
+            r"|(?s:.*)\n</chat_history>\s*$)"  # which outlasts a change of wording
+            r"|You have been provided with a set of responses from various models"
+            r"|You are Open WebUI's private memory reviewer"
             r"|Your task is to reflect the speaker's likely facial expression"
             r"|Available Tools: .*\n\s*Your task is to choose and return the correct tool"
             r"|Provide a concise, 5-word-or-less title"

@@ -9,6 +9,7 @@ import openai
 import pytest
 
 from tests.support.clients import user
+from tests.support.definitions import apply, declare
 from tests.support.people import Person, call, code_in
 from tests.support.stack import deputy, eventually
 
@@ -81,6 +82,17 @@ def test_the_key_alone_lists_models_and_does_nothing_else(root):
         assert front.request("POST", "/api/v1/keys", {"name": "mine"}, headers).status_code == 403
         assert front.request("GET", "/wolf/user/list", headers=headers).status_code == 403
         assert front.request("GET", "/wolf/rbac/user_info", {"appID": "oa-app"}, headers).status_code == 401
+
+
+def test_the_list_of_models_is_the_same_whoever_the_front_end_asks_for(root):
+    front, _ = FrontEnd(root), add(root, "ann")
+    apply(root, declare("Agents", "vip", access=["root"]))
+    for email in ("ann@example.com", "nobody@example.com"):
+        assert "vip" in [model.id for model in front.sdk.models.list(extra_headers=front.signed(email))]
+    with pytest.raises(openai.PermissionDeniedError):
+        front.ask("x", model="vip", extra_headers=front.signed("ann@example.com"))
+    forged = front.signed("ann@example.com", secret=FrontEnd(root).secret)
+    assert front.request("GET", "/v1/models", headers=forged).status_code == 401
 
 
 def test_only_a_current_token_with_this_keys_signature_and_a_known_email_is_accepted(root):

@@ -61,15 +61,19 @@ class Callers:
 
     async def chatting(self, request: Request) -> Caller:
         """That, or a front end's user, or a guest."""
-        caller = await self._visitor(request)
+        caller, email = await self._visitor(request)
+        if email:
+            caller = await self._identify(replace(caller.credential, acts_for=email))
         return caller if caller.tier is Tier.GUEST else _a_person(caller)
 
     async def browsing(self, request: Request) -> Caller:
         """Whose list of models to show, which is all that the result is good for."""
         if self._settings.keyless_discovery and not _any_key(request):
             return replace(await self._identify(Credential.of_guest("")), tier=Tier.REGULAR, username="")
-        caller = await self._visitor(request)
-        if caller.only_delegates:  # a front end keeps one list for all its users
+        caller, email = await self._visitor(request)
+        if email:  # a front end keeps one list for all its users, whoever asked, so it gets the owner's
+            return await self._identify(replace(caller.credential, acts_for=caller.user))
+        if caller.only_delegates:
             return replace(caller, tier=Tier.SUPER)
         return caller if caller.tier is Tier.GUEST else _a_person(caller)
 
@@ -78,18 +82,19 @@ class Callers:
         principal.caller.unless_expired()
         return principal
 
-    async def _visitor(self, request: Request) -> Caller:
+    async def _visitor(self, request: Request) -> tuple[Caller, str | None]:
+        """The key's holder, and the email of the user that it signed for."""
         if self._settings.guests and SECRET_PREFIX not in (key := _any_key(request)).lower():
             if is_unlisted(request.headers, self.origins):  # any page could make up a key
                 raise unlisted_origin()
-            return await self._identify(Credential.of_guest(key))
+            return await self._identify(Credential.of_guest(key)), None
         holder = await self._holder(secret_in(request))
         if not (token := request.headers.get(forwarding.HEADER)):
-            return holder
+            return holder, None
         if not holder.only_delegates:
             raise Fault(403, "ERR_CANNOT_DELEGATE", CANNOT_DELEGATE)
         secret = signing_secret(await self.keys.get(Scope(holder.environment)), holder.credential)
-        return await self._identify(replace(holder.credential, acts_for=forwarding.email_in(token, secret)))
+        return holder, forwarding.email_in(token, secret)
 
     async def _holder(self, secret: str) -> Caller:
         if not secret:

@@ -16,6 +16,7 @@ from deputy_gateway.content import Messages
 CONTEXT_HEADER = "X-Deputy-Context"
 MAX_CONTEXT_BYTES = 8 << 10
 _OPENING, _CLOSING = "[DiscussionId]", "[/DiscussionId]"
+_EXCERPTS = "### Task:\nRespond to the user query using the provided context"
 _ID = re.compile(r"(?!\.\.?$)[^/\\:\x00-\x1f\x7f]{1,200}")
 
 
@@ -32,7 +33,8 @@ def with_intent(request: Request, headers: Headers, side_tasks: list[re.Pattern[
     if discussion is not None and not _ID.fullmatch(discussion):
         rule = "It must have 1 to 200 characters, with no /, \\ or :, and not be . or .."
         raise bad_argument(None, f"The discussion id {discussion[:200]!r} cannot be used. {rule}")
-    return replace(request, messages=messages, resumes=read_decision(question), discussion=discussion or "")
+    decision = read_decision(_as_typed(question))
+    return replace(request, messages=messages, resumes=decision, discussion=discussion or "")
 
 
 def with_context(request: Request, headers: Headers) -> Request:
@@ -49,6 +51,11 @@ def packed_context(context: Json, field: str) -> bytes:
     if len(packed := msgspec.json.encode(context, order="sorted")) > MAX_CONTEXT_BYTES:
         raise bad_argument(field, f"must be at most {MAX_CONTEXT_BYTES >> 10} KB")
     return packed
+
+
+def _as_typed(question: str) -> str:
+    """In a chat that has a document, Open WebUI puts excerpts before each new message."""
+    return question.rpartition("</context>")[2] if question.startswith(_EXCERPTS) else question
 
 
 def _without_tags(messages: Messages) -> tuple[Messages, str | None]:

@@ -16,6 +16,7 @@ from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY as NO_PROMPT
 from deputy.workflows.transcript import entry_of, message_of
 from deputy_orchestrator import notices
+from deputy_orchestrator.handover import handed_over, with_own_calls
 from deputy_orchestrator.history import repaired, with_secrets_hidden
 from deputy_orchestrator.memory.recalling import long_term_for
 from deputy_orchestrator.memory.upkeep import name_of, remember
@@ -43,10 +44,8 @@ class AgentLoop:
     ) -> str:
         """`options` are sampling settings and client tools, under OpenAI's names."""
         player, scope, long_term = self.player, self.scope, self.agent.memory.longTerm
-        messages, window = (
-            repaired(notices.without_notices(messages)),
-            Window(player, scope, self.agent, limits),
-        )
+        messages = repaired(await with_own_calls(player.run, notices.without_notices(messages)))
+        window = Window(player, scope, self.agent, limits)
         asked = messages[
             : max((n + 1 for n, m in enumerate(messages) if isinstance(m, UserMessage)), default=0)
         ]
@@ -70,7 +69,7 @@ class AgentLoop:
         clients = {tool["name"]: msgspec.json.encode(tool) for tool in options.pop("tools", ())}
         ours = {tool.name: tool.definition for tool in self.tools if tool.name not in clients}
         tools = [*ours.values(), *clients.values()]
-        rounds = self.agent.maxRounds or settings.max_turns
+        rounds, given = self.agent.maxRounds or settings.max_turns, len(messages)
 
         for _ in range(rounds):
             prompt = Prompt(instructions, window.of(messages), tools, options)
@@ -85,10 +84,11 @@ class AgentLoop:
                     player.ending = Ending(reply.stop)
                 return reply.text
             await call_tools(player, self.scope, calls, offered=ours.keys(), aside=aside)
-            if for_client := tuple(call for call in reply.calls if call.name in clients):
-                raise TurnOver(Ending("tool_calls", client_calls=for_client))
             results = (run.recall(call.id) for call in reply.calls)
             messages += [with_secrets_hidden(reply), *(r for r in results if isinstance(r, ToolResult))]
+            if for_client := tuple(call for call in reply.calls if call.name in clients):
+                handed = handed_over(run, for_client, messages[given:])
+                raise TurnOver(Ending("tool_calls", client_calls=handed))
             if options.get("tool_choice") != "none":  # a forced call is forced once
                 options.pop("tool_choice", None)
 

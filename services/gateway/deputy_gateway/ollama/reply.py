@@ -100,6 +100,10 @@ class ChatLines(Lines):
     def said(self, text: str, more: Json) -> Json:
         return {"message": {"role": "assistant", "content": text} | more}
 
+    def error_frames(self, problem: Problem) -> bytes:
+        """Open WebUI reads only `message`, and would show a failed answer as a whole one."""
+        return json_line({"error": problem.message} | self.said(f"\n\nError: {problem.message}", {}))
+
 
 class GenerateLines(Lines):
     def said(self, text: str, more: Json) -> Json:
