@@ -28,7 +28,7 @@ def patterns_in(module, source):
         if owner and method in ANCHORED | SCANNING:
             with suppress(NameError, IndexError):  # it is made from a local
                 found = eval(ast.unparse(call.args[0]) if owner == "re" else owner, vars(module))
-                if isinstance(found, re.Pattern) or (owner == "re" and isinstance(found, str)):
+                if isinstance(found, re.Pattern) or (owner == "re" and isinstance(found, str | bytes)):
                     yield re.compile(found), method if method in ANCHORED else "findall"
 
 
@@ -75,7 +75,9 @@ def shapes(pattern):
 
 
 def seconds(apply, start, unit, size):
-    text, began = start + unit * (size // len(unit)) + "\0", time.process_time()
+    text = start + unit * (size // len(unit)) + "\0"
+    text = text.encode() if isinstance(apply.__self__.pattern, bytes) else text
+    began = time.process_time()
     apply(text)
     return time.process_time() - began
 

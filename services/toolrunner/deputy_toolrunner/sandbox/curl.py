@@ -26,7 +26,7 @@ _CONNECTED = b"\5\0\0\1" + bytes(6)
 def _program() -> Path:
     if found := shutil.which("curl"):
         version = re.search(
-            rb"(\d+)\.(\d+)", subprocess.run([found, "--version"], capture_output=True).stdout
+            rb"\b(\d+)\.(\d+)", subprocess.run([found, "--version"], capture_output=True).stdout
         )
         if version and (int(version[1]), int(version[2])) >= OLDEST:
             return Path(found).resolve()
