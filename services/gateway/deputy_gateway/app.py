@@ -108,17 +108,6 @@ def _rows(dialect: Dialect, turns: Turns, chats: Chats) -> Iterator[Row]:
             yield [verb], spelt, handle, dialect.refuse
 
 
-def _console(sessions: Sessions) -> list[Row]:
-    routes: list[tuple[str, str, Handler]] = [
-        ("GET", "/api/v1/auth/session", sessions.show),
-        ("POST", "/api/v1/auth/session", sessions.sign_in),
-        ("DELETE", "/api/v1/auth/session", sessions.sign_out),
-        ("GET", "/assets/{name}", files.asset),
-        *(("GET", f"/{name}{rest}", files.page) for name in files.SECTIONS for rest in ("", "/{page:path}")),
-    ]
-    return [([verb], path, handle, error_response) for verb, path, handle in routes]
-
-
 async def _mcp(turns: Turns, operations: Operations, request: Request) -> Response:
     caller = await turns.callers.of(request)
     # The SDK takes a second to import, which a gateway with no MCP client need never spend.
@@ -130,7 +119,7 @@ async def _mcp(turns: Turns, operations: Operations, request: Request) -> Respon
 def build_app(
     service: Service, operations: Operations, turns: Turns, chats: Chats, checks: AccessChecks
 ) -> ASGIApp:
-    api = ApiRoutes(service.bus, operations)
+    api, sessions = ApiRoutes(service.bus, operations), Sessions(turns.callers, operations)
     wolf, guard = WolfRoutes(operations), GuardRoutes(turns.callers, operations, checks)
     conversations, agents, box = ConversationRoutes(turns), AgentChats(turns), ChatBox(turns, operations)
     tools, sign_on = partial(call_tool, turns, operations), SignOn(operations)
@@ -170,7 +159,11 @@ def build_app(
         (["PUT"], "/api/v1/knowledge/{index}/documents/{name:path}", operations.upload, error_response),
         (["GET"], "/api/v1/runs", Traces(turns).recent, error_response),
         (["GET"], "/api/v1/runs/{id}", Traces(turns).get, error_response),
-        *_console(Sessions(turns.callers, operations)),
+        (["GET"], "/api/v1/auth/session", sessions.show, error_response),
+        (["POST"], "/api/v1/auth/session", sessions.sign_in, error_response),
+        (["DELETE"], "/api/v1/auth/session", sessions.sign_out, error_response),
+        (["GET"], "/assets/{name}", files.asset, error_response),
+        *((["GET"], path, files.page, error_response) for path in files.PAGES),
         (VERBS, "/{operation:path}", api.perform, error_response),
     ]
     app = FastAPI(

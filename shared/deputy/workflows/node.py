@@ -105,6 +105,14 @@ class Node(WindowSettings):
         return {k: v for k, v in given.items() if k not in numbers} | stand_ins | {"early": numbers | names}
 
 
+class Effectful(Node, named=""):
+    """One that has effects whatever its keys."""
+
+    @property
+    def has_effects(self) -> bool:
+        return True
+
+
 def _is_number(annotation: object) -> bool:
     if get_origin(annotation) in (Annotated, Union, UnionType):
         return _is_number(get_args(annotation)[0])

@@ -15,6 +15,7 @@ from deputy_gateway.web import Handler, gzipped_if_accepted
 
 BUILT = Path(__file__).with_name("built")
 SECTIONS = ("ai", "apps", "access", "build", "audit", "account")  # the first segment of each page's path
+PAGES = [f"/{name}{rest}" for name in SECTIONS for rest in ("", "/{page:path}")]
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; "
     "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
@@ -10,13 +10,11 @@ from deputy.workflows.config import Name
 from deputy.workflows.discussion import prompts
 from deputy.workflows.endpoints import ESTIMATION, Estimation
 from deputy.workflows.findings import Finding, Invalid, invalid
+from deputy.workflows.library import Shelf
 from deputy.workflows.node import Child, Link, Node
 from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY, Template
-
-if TYPE_CHECKING:
-    from deputy.workflows.library import Shelf
 
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
@@ -30,7 +28,7 @@ class Settings(ModelNode, named=""):
     wilmerContextEstimationLevel: Estimation = "conservative"
 
     @classmethod
-    def on(cls, shelf: "Shelf") -> tuple[str, Self]:
+    def on(cls, shelf: Shelf) -> tuple[str, Self]:
         """With its file. If the profile names none, all is as by default."""
         if not (name := getattr(shelf.profile, cls.key)):
             return shelf.file, cls()
@@ -105,7 +103,7 @@ class ChronicleSettings(MemorySettings, named=""):
     def children(self) -> list[Child]:
         return _named(self, "fileMemoryWorkflowName", 4)
 
-    def links(self, shelf: "Shelf") -> Iterator[Link]:
+    def links(self, shelf: Shelf) -> Iterator[Link]:
         if not self.fileMemoryWorkflowName:
             yield from super().links(shelf)
         if self.condenser:
@@ -138,7 +136,7 @@ class FactSettings(MemorySettings, named=""):
         document = _named(self, "stateDocumentWorkflowName", 2) if self.useStateDocument else []
         return _named(self, "vectorMemoryWorkflowName", 1) + document
 
-    def links(self, shelf: "Shelf") -> Iterator[Link]:
+    def links(self, shelf: Shelf) -> Iterator[Link]:
         if not self.vectorMemoryWorkflowName:
             yield from _model_links(self.extractor, shelf, "vectorMemoryEndpointName")
         yield from embedding_links(shelf, self.embeddingEndpointName)
@@ -170,7 +168,7 @@ class Helper(Node, named=""):
     workflow: str
 
     @staticmethod
-    def on(shelf: "Shelf", key: str) -> tuple[str, "Helper"]:
+    def on(shelf: Shelf, key: str) -> tuple[str, "Helper"]:
         if not (name := getattr(shelf.profile, key)):
             raise invalid(f"It needs the profile's {key}.", "type")
         return shelf.file, Helper(key=key, workflow=name)
@@ -179,17 +177,17 @@ class Helper(Node, named=""):
         return [Child(self.key, self.workflow, "", [], is_certain=False)]
 
 
-def embedding_links(shelf: "Shelf", name: str) -> Iterator[Link]:
+def embedding_links(shelf: Shelf, name: str) -> Iterator[Link]:
     if name:
         yield "embeddingEndpointName", partial(_embeds, shelf, name)
 
 
-def _embeds(shelf: "Shelf", name: str) -> None:
+def _embeds(shelf: Shelf, name: str) -> None:
     if shelf.api_type(shelf.endpoint(name).apiTypeConfigFileName).family != "embed":
         raise invalid(f"{name!r} makes text, not embeddings.")
 
 
-def _model_links(node: ModelNode, shelf: "Shelf", key: str) -> Iterator[Link]:
+def _model_links(node: ModelNode, shelf: Shelf, key: str) -> Iterator[Link]:
     return ((key, look_up) for _, look_up in ModelNode.links(node, shelf))
 
 

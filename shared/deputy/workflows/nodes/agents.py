@@ -10,7 +10,7 @@ from deputy.faults import Fault
 from deputy.workflows.agent_memory import AgentMemory
 from deputy.workflows.config import Folded, Name
 from deputy.workflows.library import Shelf
-from deputy.workflows.node import Link, Node
+from deputy.workflows.node import Effectful, Link
 from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import Nested
@@ -18,17 +18,13 @@ from deputy.workflows.templates import Nested
 OnError = Annotated[Literal["raise", "return"], Folded]
 
 
-class Agent(ModelNode):
+class Agent(ModelNode, Effectful):
     """Lets a model call tools until it has an answer."""
 
     tools: list[Name] = []  # names, with * as a wildcard
     maxRounds: Annotated[int, Field(ge=1)] | None = None
     memory: AgentMemory = AgentMemory()
     maxResponseSizeInTokens: int = 4096
-
-    @property
-    def has_effects(self) -> bool:
-        return True
 
     def links(self, shelf: Shelf) -> Iterator[Link]:
         yield from super().links(shelf)
@@ -39,16 +35,12 @@ class Agent(ModelNode):
         return await scope.host.converse(scope, self, call.system, call.prompt)
 
 
-class Tool(Node):
+class Tool(Effectful):
     """Calls one tool, and outputs its result as JSON."""
 
     tool: Name
     arguments: Nested = {}
     onError: OnError = "raise"
-
-    @property
-    def has_effects(self) -> bool:
-        return True
 
     async def run(self, scope: Scope) -> object:
         result = await scope.host.call_tool(scope, self.tool, scope.render_all(self.arguments))

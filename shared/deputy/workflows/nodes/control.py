@@ -10,7 +10,7 @@ from pydantic import Field
 from deputy.tasks import in_order
 from deputy.workflows.config import Config, Folded, Name
 from deputy.workflows.findings import invalid, suggestion
-from deputy.workflows.node import Child, Node
+from deputy.workflows.node import Child, Effectful, Node
 from deputy.workflows.nodes.text import unfenced
 from deputy.workflows.schedule import has_effects
 from deputy.workflows.scope import Scope
@@ -132,14 +132,10 @@ class ForEach(Parent):
         return [item if isinstance(item, str) else msgspec.json.encode(item).decode() for item in items]
 
 
-class WorkflowLock(Node):
+class WorkflowLock(Effectful):
     """Ends the run here if another of the same user's is past this point."""
 
     workflowLockId: Name
-
-    @property
-    def has_effects(self) -> bool:
-        return True
 
     async def run(self, scope: Scope) -> None:
         await scope.frame.cleanup.enter_async_context(scope.host.lock(scope, self.workflowLockId))

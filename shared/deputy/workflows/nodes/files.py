@@ -13,7 +13,7 @@ from deputy.faults import Fault, Json
 from deputy.workflows import notices
 from deputy.workflows.authorship import has_data, parts_of
 from deputy.workflows.config import Folded, Name
-from deputy.workflows.node import Child, Node
+from deputy.workflows.node import Child, Effectful, Node
 from deputy.workflows.nodes.control import Parent
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY, Template, text_of
@@ -58,17 +58,13 @@ class GetCustomFile(Node):
         return text
 
 
-class SaveCustomFile(Node):
+class SaveCustomFile(Effectful):
     """Writes or edits a file, and outputs whether that worked."""
 
     filepath: Template
     content: Template = EMPTY
     mode: Annotated[SaveMode, Folded] = "overwrite"
     find: Template = EMPTY
-
-    @property
-    def has_effects(self) -> bool:
-        return True
 
     @model_validator(mode="after")
     def _has_something_to_find(self) -> Self:
@@ -90,7 +86,7 @@ class SaveCustomFile(Node):
         )
 
 
-class ConversationChunkProcessor(Parent):
+class ConversationChunkProcessor(Parent, Effectful):
     """Runs a workflow on each full group of messages that it has not seen."""
 
     id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
@@ -99,10 +95,6 @@ class ConversationChunkProcessor(Parent):
     chunkSize: int = Field(10, ge=1)
     lookbackMessages: int = Field(4, ge=0)
     returnFile: Template = EMPTY
-
-    @property
-    def has_effects(self) -> bool:
-        return True
 
     def children(self) -> list[Child]:
         return [self.child("workflowName", self.workflowName, own_inputs=1, is_certain=False)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from deputy.workflows import notices
 from deputy.workflows.discussion import chronicle, facts
@@ -12,12 +11,10 @@ from deputy.workflows.discussion.compactor import Compactor
 from deputy.workflows.discussion.part import DOCUMENT, MEMORIES, Part
 from deputy.workflows.discussion.settings import ChronicleSettings, CompactorSettings, FactSettings, Helper
 from deputy.workflows.discussion.thread import Thread
-from deputy.workflows.node import Aide, Node
+from deputy.workflows.library import Shelf
+from deputy.workflows.node import Aide, Effectful, Node
 from deputy.workflows.scope import Scope
 from deputy.workflows.transcript import last
-
-if TYPE_CHECKING:
-    from deputy.workflows.library import Shelf
 
 _RECENT = "recentMemoryToolWorkflow"
 
@@ -35,12 +32,8 @@ class MemoryNode(Node, named=""):
         return notices.NO_DISCUSSION
 
 
-class Keeper(MemoryNode, named=""):
+class Keeper(MemoryNode, Effectful, named=""):
     """It may change what is remembered, itself or through a workflow."""
-
-    @property
-    def has_effects(self) -> bool:
-        return True
 
 
 async def run_helper(scope: Scope, key: str) -> str:
@@ -55,7 +48,7 @@ def recent_chunks(scope: Scope, count: int, skipped: int = 0) -> list[str]:
 class QualityMemory(Keeper):
     """Learns from new messages: searchable facts or chronological notes, as the settings say."""
 
-    def aides(self, shelf: "Shelf") -> Iterator[Aide]:
+    def aides(self, shelf: Shelf) -> Iterator[Aide]:
         searchable = FactSettings.on(shelf)
         yield searchable if searchable[1].useVectorForQualityMemory else ChronicleSettings.on(shelf)
         if shelf.profile.recentMemoryToolWorkflow:
@@ -73,7 +66,7 @@ class QualityMemory(Keeper):
 class RecentMemory(Keeper):
     """Notes new messages, then runs the profile's recentMemoryToolWorkflow."""
 
-    def aides(self, shelf: "Shelf") -> Iterator[Aide]:
+    def aides(self, shelf: Shelf) -> Iterator[Aide]:
         yield ChronicleSettings.on(shelf)
         yield Helper.on(shelf, _RECENT)
 
@@ -88,7 +81,7 @@ class RecentMemory(Keeper):
 class ConversationMemory(Keeper):
     """Runs the profile's conversationMemoryToolWorkflow."""
 
-    def aides(self, shelf: "Shelf") -> Iterator[Aide]:
+    def aides(self, shelf: Shelf) -> Iterator[Aide]:
         yield Helper.on(shelf, "conversationMemoryToolWorkflow")
 
     async def run(self, scope: Scope) -> str:
@@ -133,7 +126,7 @@ class GetCurrentStateDocument(MemoryNode):
 class ContextCompactor(Keeper):
     """Outputs summaries of the messages that are no longer recent."""
 
-    def aides(self, shelf: "Shelf") -> Iterator[Aide]:
+    def aides(self, shelf: Shelf) -> Iterator[Aide]:
         yield CompactorSettings.on(shelf)
 
     async def remember(self, scope: Scope, thread: Thread) -> str:

@@ -3,21 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from deputy.faults import Json
 from deputy.workflows.config import Name, Texts
 from deputy.workflows.discussion.timestamps import stamped
 from deputy.workflows.endpoints import ApiType, Endpoint
 from deputy.workflows.findings import invalid
+from deputy.workflows.library import Shelf
 from deputy.workflows.node import Link, Node
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY, Template
 from deputy.workflows.transcript import Entry
 from deputy.workflows.variables import Clamp, View
-
-if TYPE_CHECKING:
-    from deputy.workflows.library import Shelf
 
 _HEADROOM = 512  # tokens that the clamp leaves for a server's own markup
 
@@ -53,18 +50,18 @@ class ModelNode(Node, named=""):
     addDiscussionIdTimestampsForLLM: bool = False
     useRelativeTimestamps: bool = False
 
-    def backend(self, shelf: "Shelf") -> tuple[Endpoint, ApiType] | None:
+    def backend(self, shelf: Shelf) -> tuple[Endpoint, ApiType] | None:
         if not self.endpointName:
             return None
         endpoint = shelf.endpoint(self.endpointName)
         return endpoint, shelf.api_type(endpoint.apiTypeConfigFileName)
 
-    def may_call_deputy(self, shelf: "Shelf") -> bool:
+    def may_call_deputy(self, shelf: Shelf) -> bool:
         if "{" in self.endpointName:
             return any(map(shelf.is_deputy, shelf.library.folder.names_in(shelf.endpoints)))
         return shelf.is_deputy(self.endpointName)
 
-    def clamp(self, shelf: "Shelf", endpoint: Endpoint) -> Clamp | None:
+    def clamp(self, shelf: Shelf, endpoint: Endpoint) -> Clamp | None:
         choices = (part.clampPromptToContextWindow for part in (self, endpoint, shelf.profile))
         if not next(choice for choice in choices if choice is not None):
             return None
@@ -100,7 +97,7 @@ class ModelNode(Node, named=""):
             in_background=scope.frame.depth > 0,
         )
 
-    def links(self, shelf: "Shelf") -> Iterator[Link]:
+    def links(self, shelf: Shelf) -> Iterator[Link]:
         if self.structuredOutputFile:
             yield "structuredOutputFile", partial(shelf.schema, self.structuredOutputFile)
             yield "endpointName", partial(shelf.check_not_deputy, self.endpointName)
@@ -112,7 +109,7 @@ class ModelNode(Node, named=""):
 class Generation:
     """One model call, rendered but not yet spelt out for any server."""
 
-    shelf: "Shelf"
+    shelf: Shelf
     node: ModelNode
     system: str
     prompt: str
@@ -163,7 +160,7 @@ def _is_filler(entry: Entry) -> bool:
     return entry.role == "assistant" and not entry.calls and entry.content.strip() in ("", "Assistant:")
 
 
-def _follow(shelf: "Shelf", name: str, preset: str, tried: tuple[str, ...]) -> None:
+def _follow(shelf: Shelf, name: str, preset: str, tried: tuple[str, ...]) -> None:
     """Looks up all that a call to this endpoint, and to its backups, would."""
     if name.casefold() in tried:
         raise invalid(f"Its backups go round in a circle: {' > '.join((*tried, name))}.")

@@ -12,7 +12,7 @@ from deputy.workflows.authorship import has_data, parts_of, tracing_only_data
 from deputy.workflows.config import NamedSecrets
 from deputy.workflows.findings import invalid
 from deputy.workflows.library import Shelf
-from deputy.workflows.node import Link, Node
+from deputy.workflows.node import Effectful, Link
 from deputy.workflows.nodes.agents import OnError
 from deputy.workflows.paths import Place
 from deputy.workflows.scope import Scope
@@ -20,15 +20,11 @@ from deputy.workflows.scripts import find_script, packages_of
 from deputy.workflows.templates import Nested, Template, text_of
 
 
-class Outside(Node, named=""):
+class Outside(Effectful, named=""):
     """A node that the sandbox pool runs."""
 
     timeout: float = Field(30, gt=0, le=3600)
     onError: OnError = "raise"
-
-    @property
-    def has_effects(self) -> bool:
-        return True
 
     async def attempt(self, scope: Scope) -> object:
         raise NotImplementedError

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -17,15 +17,13 @@ from deputy.workflows.discussion.chunks import BREAK, search_chunks
 from deputy.workflows.discussion.part import FACTS, MEMORIES, Part, end_of
 from deputy.workflows.discussion.settings import FactSettings, embedding_links
 from deputy.workflows.discussion.thread import Thread
+from deputy.workflows.library import Shelf
 from deputy.workflows.node import Link
 from deputy.workflows.nodes.memory import MemoryNode
 from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import EMPTY, Template
 from deputy.workflows.transcript import last
-
-if TYPE_CHECKING:
-    from deputy.workflows.library import Shelf
 
 Weight = Annotated[float, Field(ge=0)]
 _BEST = 10
@@ -45,7 +43,7 @@ class VectorMemorySearch(MemoryNode):
     useEntityExpansion: bool = False
     includeDates: bool = False
 
-    def links(self, shelf: "Shelf") -> Iterator[Link]:
+    def links(self, shelf: Shelf) -> Iterator[Link]:
         return embedding_links(shelf, self.embeddingEndpointName)
 
     async def remember(self, scope: Scope, thread: Thread) -> str:

@@ -1,7 +1,6 @@
 """Nodes for a discussion's rolling summary."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -13,14 +12,12 @@ from deputy.workflows.discussion.part import MEMORIES, SUMMARY, Part, reach_of
 from deputy.workflows.discussion.settings import ChronicleSettings, Helper
 from deputy.workflows.discussion.thread import Thread
 from deputy.workflows.findings import invalid
+from deputy.workflows.library import Shelf
 from deputy.workflows.node import Aide
 from deputy.workflows.nodes.memory import Keeper, MemoryNode, recent_chunks, run_helper
 from deputy.workflows.nodes.models import ModelNode
 from deputy.workflows.scope import Scope
 from deputy.workflows.templates import Template
-
-if TYPE_CHECKING:
-    from deputy.workflows.library import Shelf
 
 _HELPER = "chatSummaryToolWorkflow"
 
@@ -41,7 +38,7 @@ class FullChatSummary(MemoryNode):
     def has_effects(self) -> bool:
         return not self.isManualConfig
 
-    def aides(self, shelf: "Shelf") -> Iterator[Aide]:
+    def aides(self, shelf: Shelf) -> Iterator[Aide]:
         if not self.isManualConfig:
             yield ChronicleSettings.on(shelf)
             yield Helper.on(shelf, _HELPER)

@@ -56,10 +56,11 @@ def _fetch(host: str, port: int, path: str, seconds: float, **more: Any) -> Fetc
 class Wikipedia(Search, named=""):
     service = "offline Wikipedia"
     route: ClassVar[str]
+    results: ClassVar[int] = 1
 
     @property
     def query(self) -> Json:
-        raise NotImplementedError
+        return {"percentile": 0.5, "num_results": self.results}
 
     def request(self, scope: Scope, prompt: str) -> Fetch | None:
         if not (profile := scope.shelf.profile).useOfflineWikiApi:
@@ -72,10 +73,7 @@ class OfflineWikiApiBestFullArticle(Wikipedia):
     """Outputs the article that fits best."""
 
     route = "/top_article"
-
-    @property
-    def query(self) -> Json:
-        return {"percentile": 0.5, "num_results": 10}
+    results = 10
 
     def text_of(self, reply: Any) -> str:
         return str(reply.get("text") or "") if reply else ""
@@ -85,10 +83,6 @@ class OfflineWikiApiFullArticle(Wikipedia):
     """Outputs the first article found."""
 
     route = "/articles"
-
-    @property
-    def query(self) -> Json:
-        return {"percentile": 0.5, "num_results": 1}
 
     def text_of(self, reply: Any) -> str:
         return str(reply[0].get("text") or "") if reply else ""
