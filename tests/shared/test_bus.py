@@ -10,7 +10,7 @@ from subprocess import DEVNULL
 
 import pytest
 
-from deputy.bus import Bus, Conflict, batcher, consumers, streams
+from deputy.bus import Bus, Conflict, batcher, consumers, streams, worker
 from deputy.bus.wire import Unreadable
 from deputy.faults import INTERNAL, Fault, Full, StartupError, Unavailable, bad_argument
 from deputy.identity import Caller
@@ -129,7 +129,7 @@ async def test_a_stopping_worker_hands_its_job_to_another(bus, connect):
     await work(leaving, hang)
     await bus.publish(Job(b"job"), "a", id="1")
     await began.wait()
-    await leaving.finish_work(consumers.PULL_SECONDS + 0.5)  # as a service does, it outwaits its last pull
+    await leaving.finish_work(worker.PULL_SECONDS + 0.5)  # as a service does, it outwaits its last pull
     seen = await work(bus)
     await drained(bus, streams.RUNS)
     assert seen == [(b"job", 2)]
