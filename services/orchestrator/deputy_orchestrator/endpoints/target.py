@@ -33,6 +33,7 @@ class Target:
         self.model = endpoint.modelNameToSendToAPI
         shelf.check_not_deputy(name)
         url = endpoint.endpoint.removesuffix("/v1")
+        self._embeddings_path = embeddings.path(self.api.type, endpoint.endpoint)
         self.slot = f"endpoint {url.lower()} {self.model}"
         self._vendor = route("openai", self.model, url, None)[1]
         self._price = price_of(self.model, self._vendor, url)
@@ -61,7 +62,7 @@ class Target:
             raise invalid(f"{self.name!r} makes text, not embeddings.")
         key, body = self._key(), embeddings.body(self.endpoint, texts, dimensions)
         with self._named(key):
-            async with self._server.post(embeddings.PATHS[self.api.type], bearer(key), body) as response:
+            async with self._server.post(self._embeddings_path, bearer(key), body) as response:
                 return Embedded(self.name, *embeddings.read(await response.read(), texts))
 
     @cached_property

@@ -2,9 +2,10 @@
 
 import msgspec
 
-from deputy.providers import PROVIDERS, ModelSettings
+from deputy.providers import ModelSettings
 from deputy.workflows.library import IMPLICIT_PROFILE, Library, Shelf
 from deputy.workflows.snapshot import Snapshot
+from deputy_orchestrator.models.connecting import route
 
 Embedder = tuple[Shelf, str]
 
@@ -12,10 +13,11 @@ Embedder = tuple[Shelf, str]
 def default_embedder(settings: ModelSettings) -> Embedder | None:
     if not settings.embedding_model:
         return None
-    url = settings.embedding_url or settings.base_url or PROVIDERS[settings.provider].url
+    usual = route(settings.provider, settings.embedding_model, None, "openai-completions")[2]
+    url = settings.embedding_url or settings.base_url or usual
     key = settings.embedding_key.get_secret_value() if settings.embedding_key else None
     endpoint = {
-        "endpoint": str(url).rstrip("/").removesuffix("/v1"),
+        "endpoint": str(url).rstrip("/"),
         "apiTypeConfigFileName": "embeddings",
         "modelNameToSendToAPI": settings.embedding_model,
         "apiKey": key or (None if settings.embedding_url else settings.key_for(settings.provider)),

@@ -1,5 +1,6 @@
 """OpenAI's and Ollama's embeddings, which differ only in their names."""
 
+import re
 import struct
 
 import msgspec
@@ -9,7 +10,7 @@ from deputy.workflows.transcript import estimate
 from deputy_orchestrator.endpoints.wires.base import model_of
 from deputy_orchestrator.models.failures import decoded, failure
 
-PATHS = {"openAIEmbeddings": "/v1/embeddings", "ollamaEmbeddings": "/api/embed"}
+_VERSIONED = re.compile(r"/v(?!1$)\d\w{0,9}(/openai)?$")
 
 
 class _Item(msgspec.Struct):
@@ -31,6 +32,13 @@ class _Embeddings(msgspec.Struct):
 
 
 _EMBEDDINGS = msgspec.json.Decoder(_Embeddings)
+
+
+def path(api: str, url: str) -> str:
+    """To follow `url`, less any /v1 that ends it."""
+    if api == "ollamaEmbeddings":
+        return "/api/embed"
+    return "/embeddings" if _VERSIONED.search(url) else "/v1/embeddings"
 
 
 def body(endpoint: Endpoint, texts: list[str], dimensions: int | None) -> bytes:
