@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from msgspec import msgpack
 
 from deputy.cache import Cache
+from deputy.chat import ChatMessage
 from deputy.identity import Credential, Scope
 from deputy.messages.privacy import UserErased
 
@@ -49,6 +50,9 @@ class Key:
             raise InvalidTag
         plain = self._cipher.decrypt(sealed[1:_BODY], memoryview(sealed)[_BODY:], self._context)
         return msgpack.decode(plain, type=shape)
+
+    def open_message(self, sealed: bytes) -> ChatMessage:
+        return self.open(sealed, ChatMessage)  # type: ignore[arg-type]
 
     def open_with(self, secret: bytes, sealed: bytes, shape: type[T]) -> T | None:
         """For what may belong to an API key. None if it is another's."""

@@ -50,7 +50,7 @@ class Held:
         self, skip: int, limit: int
     ) -> tuple[list[tuple[memory.StoredMessage, ChatMessage]], int]:
         rows, total = await self.turns.bus.ask(memory.ListMessages(self.caller.scope, self.id, skip, limit))
-        return [(row, self.key.open(row.content, ChatMessage)) for row in rows], total  # type: ignore[arg-type]
+        return [(row, self.key.open_message(row.content)) for row in rows], total
 
     async def rename(self, title: str) -> None:
         await self.turns.bus.ask(memory.ChangeConversation(self.caller.scope, self.id, self.key.seal(title)))

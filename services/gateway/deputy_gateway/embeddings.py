@@ -7,7 +7,7 @@ from starlette.requests import Request
 from deputy.faults import bad_argument
 from deputy.identity import Caller
 from deputy.messages.base import new_id
-from deputy.messages.runs import Embed, Embedded, Offer
+from deputy.messages.runs import Embed, Embedded, Offer, folded
 from deputy_gateway.turns import Turns
 from deputy_gateway.web import client_ip
 
@@ -31,5 +31,5 @@ def floats(vector: bytes) -> tuple[float, ...]:
 
 
 def embedder_in(offer: Offer, given: str) -> str | None:
-    wanted = given.strip().lower().removesuffix(":latest")
+    wanted = folded(given)
     return next((name for name in offer.embedders if name.lower() == wanted), None)

@@ -19,7 +19,7 @@ from deputy_orchestrator import notices
 from deputy_orchestrator.handover import handed_over, with_own_calls
 from deputy_orchestrator.history import repaired, with_secrets_hidden
 from deputy_orchestrator.memory.recalling import long_term_for
-from deputy_orchestrator.memory.upkeep import name_of, remember
+from deputy_orchestrator.memory.remembering import name_of, remember
 from deputy_orchestrator.memory.window import Window
 from deputy_orchestrator.models.base import Backend, Draft, Prompt
 from deputy_orchestrator.player import Player

@@ -14,7 +14,8 @@ from deputy.workflows.node import Node
 from deputy.workflows.scope import Scope
 from deputy.workflows.workflow import Workflow
 from deputy_orchestrator.memory.knowledge import EmbedPassages
-from deputy_orchestrator.memory.upkeep import Learn, Remember
+from deputy_orchestrator.memory.learning import Learn
+from deputy_orchestrator.memory.remembering import Remember
 from deputy_orchestrator.personas import persona
 from deputy_orchestrator.player import Player
 from deputy_orchestrator.run import TurnOver

@@ -19,7 +19,7 @@ from deputy.providers import ModelSettings
 from deputy.service import Service
 from deputy.settings import ConcurrencySettings, OrchestratorSettings
 from deputy.tasks import Tasks
-from deputy_orchestrator import metrics, offers
+from deputy_orchestrator import embedding, metrics, offers
 from deputy_orchestrator.endpoints import Endpoints
 from deputy_orchestrator.memory.knowledge import Queries
 from deputy_orchestrator.models import default_backend
@@ -48,7 +48,7 @@ async def start(service: Service) -> None:
     await bus.listen(UserErased, worker.hear_erasure)
     await bus.serve(IsRunning, worker.is_running, poll=True)
     await bus.serve(GetOffer, partial(offers.get_offer, runtime))
-    await bus.serve(Embed, partial(offers.embed, runtime))
+    await bus.serve(Embed, partial(embedding.embed, runtime))
     await bus.serve(EmbedQuery, Queries(runtime).embed)
     await bus.work(streams.RUNS, RunRequested, worker.handle, runtime.settings.max_runs)
     await bus.work(

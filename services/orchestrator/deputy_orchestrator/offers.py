@@ -1,14 +1,12 @@
-"""The models that a caller may ask for, and embeddings, which need no run."""
+"""The models that a caller may ask for."""
 
 from contextlib import suppress
 
 from deputy.agents.personas import Agent
-from deputy.chat import Usage
-from deputy.faults import Fault, Problem
+from deputy.faults import Problem
 from deputy.identity import Caller, Tier
 from deputy.messages.agents import ListAgents
-from deputy.messages.audit import Audited, Log, Spend, entry_by
-from deputy.messages.runs import ASSISTANT, Embed, Embedded, GetOffer, Model, Offer
+from deputy.messages.runs import ASSISTANT, GetOffer, Model, Offer
 from deputy.messages.toolrunner import GetHolds
 from deputy.workflows.endpoints import Endpoint
 from deputy.workflows.findings import Invalid
@@ -60,7 +58,7 @@ async def offer_to(caller: Caller, library: Library, runtime: Runtime) -> Offer:
         has_model = is_set_up or bool(declared and (declared.model.endpoint or declared.model.model))
         is_listed = not refusal and (has_model or (name == ASSISTANT and not models))
         models.append(Model(name, is_listed, refusal or (None if has_model else NOT_CONFIGURED)))
-    embedders = [*await _embedders(caller, library, runtime)]
+    embedders = [*await embedders_for(caller, library, runtime)]
     return Offer({model.name.lower(): model for model in models}, library.profiles, embedders)
 
 
@@ -87,32 +85,9 @@ async def may_use(caller: Caller, access: list[str] | None, runtime: Runtime) ->
     return holds is None or not holds.isdisjoint(access)
 
 
-async def embed(runtime: Runtime, question: Embed) -> Embedded:
-    caller, wanted = question.caller, question.model.strip().lower().removesuffix(":latest")
-    library = await runtime.libraries.get((caller.environment, caller.definitions))
-    embedders = await _embedders(caller, library, runtime)
-    for name, (shelf, endpoint) in embedders.items():
-        if wanted in (name.lower(), endpoint.modelNameToSendToAPI.lower().removesuffix(":latest")):
-            return await embed_with(runtime, question, shelf, name)
-    choices = f"Choose from: {', '.join(embedders)}." if embedders else "No endpoint makes embeddings."
-    raise Fault(
-        404, "model_not_found", f"There is no model {question.model[:100]!r}. {choices}", field="model"
-    )
-
-
-async def embed_with(runtime: Runtime, question: Embed, shelf: Shelf, name: str) -> Embedded:
-    caller, endpoint = question.caller, shelf.endpoint(name)
-    done = await runtime.endpoints.embed(shelf, name, question.texts, question.dimensions)
-    spend = Spend(endpoint.apiTypeConfigFileName, endpoint.modelNameToSendToAPI or name, Usage(done.tokens))
-    facts = {"action": "EMBED", "resource": name, "status": 200, "ip": question.ip, "agent": name}
-    entry = entry_by(caller, log=Log.TURNS, spent=(spend,), **facts)
-    await runtime.bus.publish(
-        Audited(caller.environment, question.id, [entry]), caller.environment, id=question.id
-    )
-    return done
-
-
-async def _embedders(caller: Caller, library: Library, runtime: Runtime) -> dict[str, tuple[Shelf, Endpoint]]:
+async def embedders_for(
+    caller: Caller, library: Library, runtime: Runtime
+) -> dict[str, tuple[Shelf, Endpoint]]:
     found: dict[str, tuple[Shelf, Endpoint]] = {}
     for shelf in map(library.shelf, library.profiles):
         if await may_use(caller, shelf.profile.access, runtime):

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from deputy import genai
 from deputy.agents.personas import Agent
 from deputy.bus import Bus, Conflict
-from deputy.chat import ChatMessage
 from deputy.faults import INTERNAL, Fault, Json, Unavailable
 from deputy.messages.memory import BeginTurn
 from deputy.messages.runs import OWN, Ending, IsRunning, Listener
@@ -91,7 +90,7 @@ async def _take_turn(run: Run, conversation: int, limit: int) -> None:
         elif time.monotonic() - last_seen > LOST_SECONDS:
             begin, last_seen = replace(begin, lost=answer), time.monotonic()
         await asyncio.sleep(POLL_SECONDS)
-    earlier: list[ChatMessage] = [run.key.open(message, ChatMessage) for message in answer]  # type: ignore[arg-type]
+    earlier = [run.key.open_message(message) for message in answer]
     run.request = replace(run.request, messages=[*earlier, *run.request.messages])
 
 

@@ -6,7 +6,7 @@ import pkgutil
 from collections.abc import Iterator
 from importlib.metadata import version
 from string import Formatter
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 from nats.js.api import RetentionPolicy, StreamConfig
@@ -40,7 +40,7 @@ _PARAMETERS = {
 
 def document() -> Json:
     kinds = message_kinds()
-    answers = {kind: get_args(kind.__orig_bases__[0])[0] for kind in kinds if issubclass(kind, Question)}  # type: ignore[attr-defined]
+    answers = {kind: kind.answer_type() for kind in kinds if issubclass(kind, Question)}
     types = [*kinds, *answers.values(), AiEvent, Problem | None, Parked | None]
     found, named = msgspec.json.schema_components(types, ref_template=_SCHEMAS + "{name}")
     schemas = dict(zip(types, found, strict=True))

@@ -3,7 +3,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cache
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from faststream.nats import NatsBroker
 from msgspec import Raw, Struct, json, msgpack
@@ -302,5 +302,5 @@ def _subject(message: Message | type[Message], address: str) -> str:
 
 
 @cache
-def _answer_decoder(kind: Any) -> msgpack.Decoder[Any]:
-    return msgpack.Decoder(get_args(kind.__orig_bases__[0])[0] or type(None))
+def _answer_decoder(kind: type[Question[Any]]) -> msgpack.Decoder[Any]:
+    return msgpack.Decoder(kind.answer_type() or type(None))

@@ -1,6 +1,6 @@
 import secrets
 import time
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, get_args
 
 from msgspec import Struct
 
@@ -22,6 +22,10 @@ class Message(Struct, frozen=True, omit_defaults=True):
 
 class Question(Message, Generic[A], frozen=True):
     """Answered with an `A`. It is asked again if no answer comes, so answering twice must be harmless."""
+
+    @classmethod
+    def answer_type(cls) -> Any:
+        return get_args(cls.__orig_bases__[0])[0]  # type: ignore[attr-defined]
 
 
 class Ping(Question[bool], frozen=True):

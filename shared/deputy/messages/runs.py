@@ -201,7 +201,7 @@ class Offer(Struct, frozen=True):
 
     def resolve(self, given: str) -> Model:
         """With one profile, any other name means its own workflow. With several, a name starts with one."""
-        name = given.strip().lower().removesuffix(":latest")
+        name = folded(given)
         profile = self.profiles[0] if len(self.profiles) == 1 else name.partition(":")[0]
         tried = (
             [name, f"{profile}:{name.rpartition(':')[2]}", profile] if profile in self.profiles else [name]
@@ -288,3 +288,8 @@ class Trace(Struct, frozen=True):
     usage: Usage
     nodes: list[NodeRun]
     asked: str = ""  # the start of the last message, to tell runs apart
+
+
+def folded(model: str) -> str:
+    """Clients vary a model's case, and Ollama's add a tag."""
+    return model.strip().lower().removesuffix(":latest")

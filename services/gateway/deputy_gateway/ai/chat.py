@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from deputy.cache import Cache
-from deputy.chat import AssistantMessage, ChatMessage, UserMessage
+from deputy.chat import AssistantMessage, UserMessage
 from deputy.faults import Fault, bad_argument
 from deputy.identity import Caller
 from deputy.messages import memory, runs
@@ -91,7 +91,7 @@ class AgentChats:
         )
         if not rows:
             return None, []
-        stored: list[ChatMessage] = [key.open(row.content, ChatMessage) for row in rows]  # type: ignore[arg-type]
+        stored = [key.open_message(row.content) for row in rows]
         if [message for message in stored if isinstance(message, UserMessage)] != content.messages:
             raise _reused()
         return rows[0].run, [message for message in stored if not isinstance(message, UserMessage)]

@@ -12,8 +12,8 @@ from deputy.messages.knowledge import EmbedQuery, embedding_run
 from deputy.messages.runs import Embed
 from deputy.workflows.node import Node
 from deputy.workflows.scope import Scope
+from deputy_orchestrator.embedding import embed_with
 from deputy_orchestrator.memory.access import BATCH, QUERY_SECONDS, model_of
-from deputy_orchestrator.offers import embed_with
 from deputy_orchestrator.player import Player
 from deputy_orchestrator.runtime import Runtime
 

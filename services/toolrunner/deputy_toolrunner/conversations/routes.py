@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from pydantic import AfterValidator, Field
 
-from deputy.chat import AssistantMessage, ChatMessage, UserMessage
+from deputy.chat import AssistantMessage, UserMessage
 from deputy.faults import Json
 from deputy.identity import Scope, Tier
 from deputy.messages import memory
@@ -152,7 +152,7 @@ async def _messages(args: ReadConversation, owner: Scope, context: Context) -> J
 def _message(row: memory.StoredMessage, key: Key) -> Json:
     about: Json = {"id": row.id, "turn_id": row.turn or row.run, "run_id": row.run, "created_at": iso(row.at)}
     about["turn_usage"] = row.spent and usage_view(row.spent)
-    return about | message_view(key.open(row.content, ChatMessage))  # type: ignore[arg-type]
+    return about | message_view(key.open_message(row.content))
 
 
 def _view(conversation: memory.Conversation, key: Key) -> Json:
