@@ -38,6 +38,12 @@ def test_an_application_with_a_long_lifetime_can_be_deleted(root):
     assert root.wolf("DELETE", "application", id="legacy-app")["count"] == 1
 
 
+@pytest.mark.parametrize("value", [rb'"\ud800"', b'"\xff"', b"NaN", b"1e999", b"[" * 100_000], ids=range(5))
+def test_what_json_cannot_hold_is_refused(root, value):
+    response = root.request("POST", "/api/v1/ai/conversations", content=b'{"metadata":{"a":%b}}' % value)
+    assert (response.status_code, response.json()["error"]["code"]) == (400, "ERR_ARGS_ERROR")
+
+
 @pytest.mark.parametrize(
     ("path", "status", "told"),
     [
