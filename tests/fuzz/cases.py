@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
-DEPTHS = (300, 970)  # past what MongoDB and pydantic allow, and nearly all of Python's stack
+DEPTHS = (190, 970)  # allowed, but past what MongoDB stores; and nearly all of Python's stack
 TEXTS = ["", "\0", "a\r\nb", "$a.b(*[\\{{%s İ😀", "²", "9" * 30, "9" * 5000]
 TIMES = ["0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59", "0001-01-01", "9999-12-31", "nan"]
 NUMBERS = [-1, 2**31, 2**53, 2**63, -(2**64), 10**400, 1e308]

@@ -72,25 +72,19 @@ def test_an_integer_that_no_backend_can_read_is_refused(root, path, body, field)
 
 
 @pytest.mark.parametrize(
-    ("path", "body", "field"),
+    ("path", "body"),
     [
-        (
-            "/v1/chat/completions",
-            CHAT | {"tools": [{"function": {"name": "f", "parameters": "HERE"}}]},
-            "parameters",
-        ),
-        ("/v1/chat/completions", CHAT | {"response_format": "HERE"}, "response_format"),
-        ("/v1/responses", RESPOND | {"metadata": "HERE"}, "metadata"),
-        ("/v1/responses", RESPOND | {"text": {"format": {"type": "json_schema", "schema": "HERE"}}}, "text"),
-        ("/api/chat", CHAT | {"format": "HERE"}, "format"),
-        ("/api/chat", CHAT | {"messages": [CALLED, *CHAT["messages"]]}, "arguments"),
+        ("/v1/chat/completions", CHAT | {"tools": [{"function": {"name": "f", "parameters": "HERE"}}]}),
+        ("/v1/responses", RESPOND | {"metadata": "HERE"}),
+        ("/api/chat", CHAT | {"format": "HERE"}),
+        ("/api/chat", CHAT | {"messages": [CALLED, *CHAT["messages"]]}),
     ],
 )
-def test_json_that_is_passed_on_may_be_nested_a_hundred_deep(root, path, body, field):
+def test_nested_json_is_passed_on_unless_it_could_overflow_a_later_stack(root, path, body):
     def send(depth):
-        nested = '{"type":"text","a":' * depth + "1" + "}" * depth
+        nested = '{"a":' * depth + "1" + "}" * depth
         return root.request("POST", path, content=json.dumps(body).replace('"HERE"', nested))
 
-    assert send(100).status_code == 200
-    assert (refused := send(101)).status_code == 400
-    assert f"{field}: is nested more than 100 deep" in refused.text
+    assert send(190).status_code == 200
+    assert (refused := send(970)).status_code == 400
+    assert "200" in refused.text

@@ -15,7 +15,7 @@ from deputy_gateway.callers import content_secret
 from deputy_gateway.intent import with_context, with_intent
 from deputy_gateway.reply import Reply
 from deputy_gateway.turns import Turns
-from deputy_gateway.web import check_depth, client_ip, parse_json, read_body
+from deputy_gateway.web import client_ip, parse_json, read_body
 
 MAX_CALLS = 128  # in one message, where gathering or pairing them takes quadratic time
 Count = Annotated[int, Meta(ge=1, le=2**31)]
@@ -28,9 +28,6 @@ class Definition(Struct, omit_defaults=True):
     description: str | None = None
     parameters: Json | None = None
     strict: bool | None = None
-
-    def __post_init__(self) -> None:
-        check_depth(parameters=self.parameters)
 
 
 class Tool(Struct):

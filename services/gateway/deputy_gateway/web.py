@@ -2,7 +2,6 @@
 
 import asyncio
 import csv
-import gc
 import io
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -21,7 +20,6 @@ T = TypeVar("T")
 Handler = Callable[[Request], Awaitable[Response]]
 
 MAX_BODY_BYTES = 32 << 20
-MAX_DEPTH = 100
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
 
@@ -62,15 +60,6 @@ def parse_json(body: bytes, shape: type[T]) -> T:
         raise bad_argument(None, f"The body cannot be read: {error}.") from None
     except (ValueError, msgspec.DecodeError) as error:
         raise bad_argument(None, f"The body is not valid JSON in UTF-8: {error}") from None
-
-
-def check_depth(**fields: Json | list[Json] | str | None) -> None:
-    """For free JSON that is passed on: what can only just be decoded here overflows a deeper stack."""
-    for name, value in fields.items():
-        level, depth = [value], 0
-        while level := gc.get_referents(*level):  # all that they hold, with no Python step for each
-            if (depth := depth + 1) > MAX_DEPTH:
-                raise bad_argument(name, f"is nested more than {MAX_DEPTH} deep")
 
 
 def name_the_field(error: msgspec.ValidationError, within: str = "") -> Fault:

@@ -13,7 +13,6 @@ from deputy.messages.runs import Request
 from deputy_gateway.chats import MAX_CALLS, Asking, Int64, Sampling, Tool
 from deputy_gateway.content import Content, Messages, images_of, messages_in, text_of
 from deputy_gateway.ollama.reply import ChatLines, GenerateLines, Lines
-from deputy_gateway.web import check_depth
 
 
 class Options(Sampling, kw_only=True):
@@ -30,7 +29,7 @@ class Call(Struct):
     id: str | None = None
 
     def neutral(self, spare_id: str) -> ToolCall:
-        check_depth(arguments=(given := self.function.arguments or {}))
+        given = self.function.arguments or {}
         arguments = given if isinstance(given, str) else msgspec.json.encode(given).decode()
         return ToolCall(self.id or spare_id, self.function.name, arguments)
 
@@ -73,7 +72,6 @@ class _Asking(Asking, kw_only=True):
     def _options(self, **more: object) -> bytes:
         options = self.options or Options()
         if isinstance(self.format, dict):
-            check_depth(format=self.format)
             schema = {"name": "answer", "schema": self.format}
             more["response_format"] = {"type": "json_schema", "json_schema": schema}
         elif self.format:

@@ -11,7 +11,7 @@ from deputy.messages.runs import Ending, Request
 from deputy_gateway.chats import Count, Tool
 from deputy_gateway.content import Content, images_of, text_of
 from deputy_gateway.openai_api.choices import AskingForChoice, ChoiceReply, counted
-from deputy_gateway.web import check_depth, frame, json_response
+from deputy_gateway.web import frame, json_response
 
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
 
@@ -65,7 +65,6 @@ class ChatCompletion(AskingForChoice, kw_only=True):
     parallel_tool_calls: bool | None = None
 
     def as_request(self) -> Request:
-        check_depth(response_format=self.response_format, tool_choice=self.tool_choice)
         options = self.options_with(
             response_format=self.response_format,
             tool_choice=self.tool_choice,

@@ -12,7 +12,7 @@ from deputy.messages.runs import Request
 from deputy_gateway.chats import MAX_CALLS, Asking, Count, Definition, ToolName
 from deputy_gateway.content import Content, Messages, images_of, text_of
 from deputy_gateway.openai_api.response_events import ResponseReply
-from deputy_gateway.web import check_depth, typed
+from deputy_gateway.web import typed
 
 STATELESS = "Deputy stores no responses. Send the whole history as input, with store set to false"
 
@@ -67,8 +67,6 @@ class CreateResponse(Asking, kw_only=True):
         for name in ("previous_response_id", "conversation", "background"):
             if getattr(self, name):
                 raise bad_argument(name, STATELESS)
-        schema = self.text.format.schema if self.text and self.text.format else None
-        check_depth(metadata=self.metadata, tools=self.tools, text=schema)
         messages: Messages = []
         items = [{"role": "user", "content": self.input}] if isinstance(self.input, str) else self.input
         for position, item in enumerate(items):
