@@ -9,10 +9,11 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-browser test-chaos test-deploy test-docs test-fuzz test-live test-webui test-conformance lint bench
 
-# With no AI_* setting there is no model to call, so one is served locally.
+# With none of these there is no model to call, so one is served locally.
+MODEL_SETTINGS := AI_PROVIDER AI_MODEL AI_API AI_API_KEY AI_BASE_URL AI_EMBEDDING_MODEL
 run: $(BIN)/uv
 	$(SYNC) --no-dev
-	@exec $(BIN)/deputy up --sample-data $(if $(filter AI_%,$(.VARIABLES)),,--local-model) $(ARGS)
+	@exec $(BIN)/deputy up --sample-data $(if $(filter $(MODEL_SETTINGS),$(.VARIABLES)),,--local-model) $(ARGS)
 
 test: $(BIN)/uv
 	$(SYNC)
