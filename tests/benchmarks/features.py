@@ -31,7 +31,7 @@ def feature_rows(options):
                 continue
             with fresh_deputy("--sample-data", **model.settings) as stack:
                 set_apart(stack.process.pid)
-                bench, meter = Bench(stack, as_root(stack)[0]), Meter(stack, options.seconds / 4)
+                bench, meter = Bench(stack, as_root(stack)[0]), Meter(stack, options.seconds / 2)
                 figures = [
                     uvloop.run(meter.measure(bench.root, prepare(bench, n))) for n in (size, 10 * size)
                 ]

@@ -61,7 +61,8 @@ def in_turns(rounds, sides):
     }
 
 
-def load(url, pids, flags, seconds):
+def load(url, pids, flags, seconds, may_fail=0):
+    """`may_fail` is a share of the turns."""
     command = [
         sys.executable,
         ROOT / "tests/benchmarks/load.py",
@@ -73,8 +74,9 @@ def load(url, pids, flags, seconds):
         *pids,
     ]
     result = json.loads(subprocess.run([*map(str, command)], capture_output=True, check=True).stdout)
-    if result["failed"]:
-        sys.exit(f"{result['failed']} turns failed at {url}: {result['first_failure']}")
+    cause = result.pop("first_failure", "")
+    if result["failed"] > may_fail * result["turns"]:
+        sys.exit(f"{result['failed']} turns failed at {url}: {cause}")
     return result
 
 

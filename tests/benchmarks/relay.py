@@ -22,6 +22,7 @@ from tests.support.stack import eventually, running, scripted_model
 
 FOLDER = Path(__file__).with_name("relay")
 MODEL_PORT = 18080  # as that folder has it
+DROPPED = 0.1  # a peer that is out of CPU resets some connections, which cost it next to nothing
 WORKLOADS = {  # with the target against each peer
     "`whole`": (["--whole"], {"WilmerAI": 2}),
     "`burst`": ([], {"WilmerAI": 3, "LiteLLM": 25}),
@@ -53,9 +54,9 @@ def litellm(folder, model):
 
 def relay_rows(options):
     def measure(url, pids, caller, flags):
-        return load(
-            f"{url}/v1/chat/completions", pids, [*flags, *caller, "--model", "relay"], options.seconds
-        )
+        seconds = options.seconds * (2 if "--pace" in flags else 1)  # one of its turns takes two seconds
+        route, flags = f"{url}/v1/chat/completions", [*flags, *caller, "--model", "relay"]
+        return load(route, pids, flags, seconds, may_fail=0 if url == stack.url else DROPPED)
 
     with (
         scripted_model(port=MODEL_PORT) as model,

@@ -56,9 +56,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     names = f"{', '.join(PARTS)}; only if named: {', '.join(STUDIES)}"
     parser.add_argument("parts", nargs="*", type=part, help=names)
-    parser.add_argument("--seconds", type=float, default=10, help="for each workload that has a peer")
+    parser.add_argument("--seconds", type=float, default=5, help="for each workload that has a peer")
     parser.add_argument(
-        "--rounds", type=int, default=3, help="of each workload that has a target against a peer"
+        "--rounds", type=int, default=5, help="of each workload that has a target against a peer"
     )
     parser.add_argument("--only", default="", metavar="TEXT", help="the features whose names hold this")
     parser.add_argument(
