@@ -121,6 +121,17 @@ async def test_a_held_flow_leads_to_its_next_decision_and_then_to_its_output(roo
     assert (waiting["status"], done["status"], done["text"]) == ("pending_approval", "done", "Both gone.")
 
 
+async def test_a_held_flow_whose_agent_runs_out_of_rounds_has_failed(root):
+    delete = {"type": "Tool", "tool": "delete_role", "arguments": {"appID": "oa-app", "id": "viewer"}}
+    agent = {"type": "Agent", "tools": ["list_users"], "maxRounds": 1, "prompt": "@call list_users {{}}\n"}
+    apply(root, declare("Flows", "tidy", nodes=[delete, agent]))
+    async with connected(root) as client:
+        id = (await client.call_tool("flow_tidy")).structured_content["pendingActionId"]
+    root.api("POST", f"ai/pending-actions/{id}/approve")
+    flow = eventually(lambda: root.api("GET", f"ai/pending-actions/{id}")["flow"])
+    assert (flow["status"], "limit of model calls" in flow["text"]) == ("failed", True)
+
+
 def test_any_gateway_takes_a_request_with_no_session_but_none_without_a_key(stack, root):
     body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list_applications"}}
     assert "oa-app" in root.at(stack.second_url).request("POST", "/mcp", body, ACCEPT).text

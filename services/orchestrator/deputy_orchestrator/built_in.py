@@ -5,7 +5,7 @@ from typing import cast
 import msgspec
 
 from deputy.agents.personas import Agent
-from deputy.faults import Fault, Json, Unavailable
+from deputy.faults import Fault, Json
 from deputy.messages.knowledge import EMBED
 from deputy.messages.runs import ASSISTANT, BUILDER, CALL, LEARN, REMEMBER, TITLE
 from deputy.messages.toolrunner import FlowOutcome, NoteFlow
@@ -40,10 +40,11 @@ class Call(Node, named=""):
         except TurnOver as over:
             if plan := over.ending.plan:
                 await note(FlowOutcome("pending_approval", pendingActionId=plan.id))
+            elif over.ending.stop == "length":
+                await note(FlowOutcome("failed", "An agent in the flow reached its limit of model calls."))
             raise
         except Fault as fault:
-            if not isinstance(fault, Unavailable):  # which is tried again
-                await note(FlowOutcome("failed", f"{fault.problem.code}: {fault}"))
+            await note(FlowOutcome("failed", f"{fault.problem.code}: {fault}"))
             raise
         await note(FlowOutcome("failed" if result.is_error else "done", result.text))
         return msgspec.json.encode({"text": result.text, "isError": result.is_error}).decode()
