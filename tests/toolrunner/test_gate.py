@@ -69,6 +69,13 @@ def test_the_calls_of_one_reply_form_one_plan_that_runs_whole_or_not_at_all(root
     assert "viewer" in root.ids("role")
 
 
+def test_nobody_is_asked_about_deleting_what_is_already_gone(root):
+    delete = call("delete_role", appID="oa-app", id="viewer") + "@echo"
+    assert root.ask(f"approve {code_in(root.ask(delete))}") == '{"count":1}'
+    assert root.ask(delete) == '{"count":0}'
+    assert len(root.plans()) == 1
+
+
 def test_a_plan_whose_effect_has_changed_is_asked_again(root):
     old = code_in(root.ask(DELETE))
     root.wolf("POST", "role", appID="legacy-app", id="new", name="New")
