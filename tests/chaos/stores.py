@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections import Counter
 from contextlib import suppress
 
@@ -41,7 +42,8 @@ async def read_stores(cluster, world, clients):
 
 async def _leftovers(cluster, mongo, ours):
     found = Counter()
-    found["letters in the outbox"] = await mongo.deputy_toolrunner.outbox.count_documents(ours)
+    due = {"at": {"$lte": time.time()}}  # the entry for an abandoned outside call waits for ten minutes
+    found["letters in the outbox"] = await mongo.deputy_toolrunner.outbox.count_documents(ours | due)
     found["plans half carried out"] = await mongo.deputy_toolrunner.plans.count_documents(
         ours | {"status": "approved"}
     )

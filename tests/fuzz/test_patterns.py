@@ -84,7 +84,7 @@ def seconds(apply, start, unit, size):
 
 def grows_too_fast(*trial):
     """Four times the text takes four times as long, or sixteen. It must show at three sizes running."""
-    if (before := seconds(*trial, 1500)) < 0.0003:
+    if (before := seconds(*trial, 1500)) < 0.0001:  # a quadratic one can take as little as 0.0003
         return False
     for size in (6000, 24_000, 96_000):
         if (after := seconds(*trial, size)) < 9 * before:
