@@ -81,7 +81,7 @@ class Follower:
             self._timer.cancel()
 
     def _keep_time(self) -> None:
-        """One timer serves many waits, since a stream has 25 a second."""
+        """One timer serves many waits, since a stream has 20 a second."""
         if (left := self._deadline - time.monotonic()) > 0:
             self._timer = asyncio.get_running_loop().call_later(left, self._keep_time)
         else:
