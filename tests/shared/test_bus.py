@@ -10,7 +10,7 @@ from subprocess import DEVNULL
 
 import pytest
 
-from deputy.bus import Bus, Conflict, batcher, consumers, streams, worker
+from deputy.bus import Bus, Conflict, consumers, streams, worker
 from deputy.bus.wire import Unreadable
 from deputy.faults import INTERNAL, Fault, Full, StartupError, Unavailable, bad_argument
 from deputy.identity import Caller
@@ -241,7 +241,7 @@ async def test_one_poison_message_does_not_hold_back_its_batch(bus):
     assert (handled, await stored(bus, streams.DEAD)) == ({b"before": 1, b"after": 1}, 1)
 
 
-async def test_a_batch_holds_few_large_messages_at_once(bus):
+async def test_a_batch_holds_one_large_message_at_most(bus):
     sizes = []
 
     async def handle(events):
@@ -251,7 +251,7 @@ async def test_a_batch_holds_few_large_messages_at_once(bus):
         await bus.publish(Event(LARGE), "env", id=id)
     await bus.consume(streams.AUDIT, [Event], handle)
     await drained(bus, streams.AUDIT)
-    assert (sum(sizes), max(sizes)) == (5, batcher.BATCH_PARKED)
+    assert (sum(sizes), max(sizes)) == (5, 1)
 
 
 async def test_a_batch_goes_on_when_a_dead_letter_cannot_be_stored(bus):

@@ -1,6 +1,7 @@
 """Reading requests and writing JSON, for every dialect."""
 
 import asyncio
+import codecs
 import csv
 import io
 import re
@@ -53,7 +54,7 @@ def when_client_leaves(receive: Receive, act: Callable[[], object]) -> asyncio.T
 
 def parse_json(body: bytes, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(shallow(body).decode("utf-8-sig"), type=shape)
+        return msgspec.json.decode(shallow(body.removeprefix(codecs.BOM_UTF8)), type=shape)
     except msgspec.ValidationError as error:
         raise name_the_field(error) from None
     except RecursionError as error:

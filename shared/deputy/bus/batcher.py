@@ -17,8 +17,8 @@ from deputy.telemetry import continue_trace, span
 
 M = TypeVar("M", bound=Message)
 
-BATCH_SIZE = 500
-BATCH_PARKED = 2  # bodies from the object store, each of which may be tens of megabytes
+BATCH_SIZE = 200
+BATCH_BYTES = 4 << 20  # that are unpacked at once
 BATCH_PAUSE = 0.1
 
 
@@ -50,14 +50,14 @@ class Batcher(Consumer[M]):
     async def _receive(self, deliveries: list[Msg]) -> None:
         continue_trace("")  # not the last batch's
         self._held |= {delivery.reply: delivery for delivery in deliveries}
-        batch, parked = list[tuple[Msg, M, Envelope]](), 0
+        batch, size = list[tuple[Msg, M, Envelope]](), 0
         for delivery in deliveries:
             if read := await self._read(delivery):
                 batch.append((delivery, *read))
-                parked += bool(read[1].parked)
-            if parked == BATCH_PARKED:
+                size += BATCH_BYTES if read[1].parked else len(delivery.data)
+            if size >= BATCH_BYTES:
                 await self._work(batch)
-                batch, parked = [], 0
+                batch, size = [], 0
         if batch:
             await self._work(batch)
         if len(deliveries) < BATCH_SIZE:
