@@ -80,7 +80,7 @@ class Bus:
         if stores:
             await (streams.declare if limited in (None, DECLARER) else streams.wait_for)(jetstream)
         payloads = await at_start(lambda: jetstream.object_store(streams.PAYLOADS)) if stores else None
-        return Bus(broker, connection, Wire(payloads))
+        return Bus(broker, connection, Wire(jetstream, payloads))
 
     async def bucket(self, name: str) -> KeyValue:
         return await at_start(lambda: self.jetstream.key_value(name))

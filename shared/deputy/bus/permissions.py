@@ -62,9 +62,6 @@ _EVERY_SERVICE = [
     f"$O.{streams.PAYLOADS}.>",
     *_reading(_PARKED),
     f"{_API}.STREAM.PURGE.{_PARKED}",
-    f"{_API}.CONSUMER.*.{_PARKED}",
-    f"{_API}.CONSUMER.*.{_PARKED}.>",
-    "$JS.FC.>",
 ]
 _FOR_TURNS = [
     *("ask.toolrunner.>", "ask.memory.>", "ask.orchestrator.>", "tell.*"),

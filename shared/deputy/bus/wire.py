@@ -1,16 +1,18 @@
 """Messages as bytes: an envelope with the kind, version and trace context, then the body."""
 
-import io
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from cryptography.exceptions import InvalidTag
 from msgspec import DecodeError, Raw, Struct, msgpack
+from nats.js import JetStreamContext
 from nats.js.api import ObjectMeta, ObjectMetaOptions
 from nats.js.errors import NotFoundError
 from nats.js.object_store import ObjectStore
 
+from deputy.bus.streams import PAYLOADS
 from deputy.messages.base import Message, new_id
 from deputy.sealing import Key, new_key
 from deputy.telemetry import traceparent
@@ -50,7 +52,8 @@ _decode_envelope = msgpack.Decoder(Envelope).decode
 
 
 class Wire:
-    def __init__(self, payloads: ObjectStore | None) -> None:
+    def __init__(self, jetstream: JetStreamContext, payloads: ObjectStore | None) -> None:
+        self._jetstream = jetstream
         self._store = payloads
 
     @property
@@ -76,12 +79,25 @@ class Wire:
                 raise TooNew(f"{envelope.kind} version {envelope.version}")
             body: bytes | Raw = envelope.body
             if parked := envelope.parked:
-                stored = io.BytesIO()  # without one, the client joins the parts in quadratic time
-                await self._payloads.get(parked.name, stored)
-                body = Key(parked.key).open(stored.getvalue(), bytes)
+                body = Key(parked.key).open(await self._fetch(parked.name), bytes)
             return msgpack.decode(body, type=kind), envelope
         except (DecodeError, NotFoundError, InvalidTag) as error:
             raise Unreadable(repr(error)) from error
+
+    async def _fetch(self, name: str) -> bytes:
+        """The store's own `get` stalls for a quarter of a second every few megabytes, on flow control."""
+        info, parts, position = await self._payloads.get_info(name), [], 0
+        read = partial(
+            self._jetstream.get_msg, f"OBJ_{PAYLOADS}", subject=f"$O.{PAYLOADS}.C.{info.nuid}", next=True
+        )
+        for _ in range(info.chunks or 0):
+            try:
+                part = await read(position + 1, direct=True)
+            except NotFoundError:  # that copy is behind. The leader is not, but answers in base64
+                part = await read(position + 1)
+            position = part.seq or 0
+            parts.append(part.data or b"")
+        return b"".join(parts)
 
     async def release(self, envelope: Envelope) -> None:
         """Frees the parked body of a message that has no other reader."""
