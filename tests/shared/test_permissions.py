@@ -65,7 +65,7 @@ async def test_a_service_cannot_hear_the_questions_or_answers_of_another(stack, 
 
 async def test_a_question_that_jetstream_delivers_for_a_service_is_not_heeded(stack, root):
     question = await Wire(None, None).pack(ResetRootPassword(new_id(), root.environment, False))
-    async with connected(stack, "gateway") as (connection, _):
+    async with connected(stack, "toolrunner") as (connection, _):  # which alone may make a consumer
         jetstream, subject = connection.jetstream(), f"$O.payloads.C.{new_id()}"
         await jetstream.publish(subject, question)
         delivery = {"filter_subject": subject, "deliver_subject": ResetRootPassword.subject}
