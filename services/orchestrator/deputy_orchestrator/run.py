@@ -41,10 +41,6 @@ T = TypeVar("T")
 CANCELLED = Problem(499, "ERR_CANCELLED", "The answer was stopped before it was complete.")
 
 
-def _ignore(*_: object) -> None:
-    pass
-
-
 @dataclass
 class TurnOver(genai.Interruption):
     """No further node runs: the turn is now someone else's."""
@@ -171,9 +167,8 @@ class Run:
                     outcome = "cancelled"
                 raise
             finally:
-                draft.on_words = (
-                    _ignore  # a cycle would keep the run, images and all, until the next collection
-                )
+                # A cycle would keep the run, images and all, until the next collection.
+                draft.on_words = lambda *_: None
                 spent = draft.spent() if draft.accepted else Usage()
                 record_call(span, "chat", draft.provider, draft.model, spent, outcome, started)
                 if draft.accepted and outcome != "ok":

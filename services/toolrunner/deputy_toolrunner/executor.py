@@ -21,7 +21,6 @@ from deputy.tasks import Ongoing
 from deputy_toolrunner.agents.toolbox import pinned_toolbox, toolbox_of
 from deputy_toolrunner.call import Call
 from deputy_toolrunner.definitions.store import digest_in_force
-from deputy_toolrunner.directory import Directory
 from deputy_toolrunner.gate.risk import holds_outside, holds_write
 from deputy_toolrunner.identity.credentials import identify
 from deputy_toolrunner.identity.limits import allowances_of
@@ -58,7 +57,7 @@ class Executor:
 
     async def _look_up(self, credential: Credential) -> Caller:
         database, environment = self._ledger.database, credential.environment
-        directory = Directory(database, environment)
+        directory = self._ledger.directory(environment)
         caller = await identify(directory, credential)
         rights = await rights_of(caller, directory)
         self._rights[credential, rights.digest] = rights
